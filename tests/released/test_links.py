@@ -24,7 +24,7 @@ STORED = [
 ]  # fmt: skip
 
 # What each partial link expanded to when it was released.
-DEFAULTS = json.loads(Path(__file__).with_name("defaults.json").read_text())
+DEFAULTS = json.loads((Path(__file__).parent / "0.1.0" / "defaults.json").read_text())
 
 
 def open_link(link):

@@ -1,8 +1,9 @@
 """The code that version 0.1.0 showed to users still runs, and gives the same results.
 
-`snippets/` holds each tab's "Show the code" and the examples of README.md and docs/api.md,
-verbatim. `expected.json` holds the shapes of their variables under version 0.1.0 and, unless they
-come from random draws, an optimiser or rounding error, seven evenly spaced values.
+`snippets/` holds each tab's "Show the code" and the README's example, verbatim. `expected.json`
+holds the shapes of their variables under version 0.1.0 and, unless they come from random draws, an
+optimiser or rounding error, seven evenly spaced values. Each version's `examples.txt` holds the
+examples of its docs.
 """
 
 import doctest
@@ -17,7 +18,7 @@ from numpy.testing import assert_allclose
 from nngp_core.experiments import planes
 
 DIRECTORY = Path(__file__).parent
-EXPECTED = json.loads((DIRECTORY / "expected.json").read_text(encoding="utf-8"))
+EXPECTED = json.loads((DIRECTORY / "0.1.0" / "expected.json").read_text(encoding="utf-8"))
 SLOW_PREFIXES = (
     "depth-accuracy",
     "regression-evidence",
@@ -34,11 +35,11 @@ TOLERANCES = {
 
 
 def read_snippet(name):
-    return (DIRECTORY / "snippets" / f"{name}.txt").read_text(encoding="utf-8")
+    return (DIRECTORY / "0.1.0" / "snippets" / f"{name}.txt").read_text(encoding="utf-8")
 
 
 def test_every_snippet_has_expectations():
-    assert {path.stem for path in (DIRECTORY / "snippets").iterdir()} == {*EXPECTED, "api"}
+    assert {path.stem for path in DIRECTORY.glob("0.1.0/snippets/*")} == EXPECTED.keys()
 
 
 @pytest.mark.parametrize(
@@ -67,6 +68,9 @@ def test_snippet(name, monkeypatch):
 
 
 @pytest.mark.slow
-def test_api_examples():
-    examples = doctest.DocTestParser().get_doctest(read_snippet("api"), {}, "api", None, 0)
-    assert doctest.DocTestRunner().run(examples).failed == 0
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_documented_examples(version):
+    path = DIRECTORY / version / "examples.txt"
+    result = doctest.testfile(str(path), module_relative=False, encoding="utf-8")
+    assert result.attempted > 0
+    assert result.failed == 0

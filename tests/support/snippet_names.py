@@ -11,7 +11,9 @@ from nngp_core.runtime.paths import DASHBOARD
 
 def read_snippet_text():
     """Return the released snippets, and every string in the views' source."""
-    texts = [path.read_text("utf-8") for path in DASHBOARD.glob("tests/released/snippets/*")]
+    released = DASHBOARD / "tests" / "released"
+    paths = [*released.glob("*/snippets/*"), released / "0.1.0" / "examples.txt"]
+    texts = [path.read_text("utf-8") for path in paths]
     for path in DASHBOARD.glob("pages/views/**/*.py"):
         nodes = ast.walk(ast.parse(path.read_text("utf-8")))
         constants = (node for node in nodes if isinstance(node, ast.Constant))

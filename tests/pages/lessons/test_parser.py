@@ -8,7 +8,7 @@ from pages.model.lessons.lesson import ReadoutCheck
 from pages.session.lessons.library import load_library
 from pages.views.catalog import PAGES
 
-RELEASED = Path(__file__).parents[2] / "data" / "released_lessons"
+RELEASED = Path(__file__).parents[2] / "released" / "0.1.0" / "lessons"
 RELEASED_STEPS = json.loads((RELEASED / "steps.json").read_text(encoding="utf-8"))
 HEAD = "# Mine\n\n## One\n"
 

@@ -1,0 +1,36 @@
+"""Lesson files and stored answers of version 0.2.0. Add to these; never edit one."""
+
+import csv
+import io
+from pathlib import Path
+
+import pytest
+
+from pages.session.lessons.checking import check_directory
+from pages.views.catalog import PAGES
+from tests.support.session import Client
+
+DIRECTORY = Path(__file__).with_name("0.2.0")
+
+
+def read_rows(text):
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+@pytest.mark.slow
+def test_lesson_files_have_no_mistakes():
+    mistakes = check_directory(DIRECTORY / "lessons", PAGES)
+    assert list(mistakes.values()) == 11 * [[]]
+
+
+@pytest.mark.parametrize("lesson_directory", [None, DIRECTORY / "lessons"])
+def test_stored_responses_open(lesson_directory):
+    """`responses.json` is what the browser stored, and the CSV file what the student downloaded."""
+    client = Client(PAGES, lesson_directory=lesson_directory)
+    stored = (DIRECTORY / "responses.json").read_text("utf-8")
+    client.send("open", link="?lesson=exercises&seed=ada", responses=stored)
+    actual = read_rows(client.send("download_responses").reply["download"]["text"])
+    expected = read_rows((DIRECTORY / "exercises-answers.csv").read_text("utf-8"))
+    columns = "lesson", "seed", "step", "title", "response", "expected", "result"
+    for actual_row, expected_row in zip(actual, expected, strict=True):
+        assert [actual_row[c] for c in columns] == [expected_row[c] for c in columns]

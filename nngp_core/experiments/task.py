@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from nngp_core.arrays import Array, validate_scale
-from nngp_core.data.images import Images, load
+from nngp_core.data.images import CLASS_COUNT, Images, load
 from nngp_core.errors import InputError
 from nngp_core.experiments.image_kernels import EXACT, build_image_kernel, compute_cosines
 from nngp_core.inference import cholesky
 from nngp_core.inference.posterior import BATCH_SIZE, DEFAULT_JITTER, Posterior, condition
-from nngp_core.kernels import NNGP
+from nngp_core.kernels import NNGP, Kernel
 from nngp_core.network import AnyNetwork, Network
-from nngp_core.runtime import parallel
+from nngp_core.runtime import parallel, progress
 from nngp_core.runtime.cache import memoize
 from nngp_core.runtime.memory import require_memory
 
@@ -57,16 +57,29 @@ class ImageTask:
         )
         sample = train_inputs[:CONTRAST_SAMPLE_SIZE]
         prior_variance = float(kernel.diagonal(sample).mean())
+        noise = noise_share * prior_variance
+        jitter, jitter_scale = DEFAULT_JITTER, None
+        if kernel_method != EXACT:
+            jitter, jitter_scale = self._find_minimum_jitter(kernel, train_inputs, noise), 1.0
         posterior = condition(
-            kernel,
-            train_inputs,
-            self.train.y,
-            noise_share * prior_variance,
-            jitter=DEFAULT_JITTER if kernel_method == EXACT else PAPER_JITTER,
-            jitter_scale=None if kernel_method == EXACT else 1.0,
+            kernel, train_inputs, self.train.y, noise, jitter=jitter, jitter_scale=jitter_scale
         )
         contrast = compute_contrast(kernel(sample, sample))
         return ImageFit(posterior, test_inputs, prior_variance, contrast)
+
+    def _find_minimum_jitter(self, kernel: Kernel, inputs: Array, noise: float) -> float:
+        """Raise the paper's jitter tenfold until the matrix of each class is positive definite.
+
+        The whole matrix needs at least as much, and usually no more, since its negative
+        eigenvalues come from similar images. All classes cost 1% of one whole factorisation.
+        """
+        jitter = PAPER_JITTER
+        for label in range(CLASS_COUNT):
+            x = inputs[self.train.labels == label]
+            with progress.span(0.0, 0.0):
+                fit = condition(kernel, x, np.zeros(len(x)), noise, jitter=jitter, jitter_scale=1.0)
+            jitter = noise + fit.jitter if fit.jitter else jitter
+        return jitter
 
 
 @memoize(megabytes=150)

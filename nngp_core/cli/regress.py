@@ -7,11 +7,22 @@ import click
 
 from nngp_core.cli.options import json_option, setting_options
 from nngp_core.cli.progress_bar import show_progress
+from nngp_core.errors import InputError
 from nngp_core.network import Network
 from nngp_core.runtime import progress
 from pages.model import settings
 lazy from nngp_core.data import tables
 lazy from nngp_core.experiments import regress as regression
+
+# Messages name an option by its label on the page.
+FLAGS_BY_LABEL = {
+    "Column for x": "--x",
+    "Column for y": "--y",
+    "Sheet": "--sheet",
+    "Header line": "--header-line",
+    "Decimal mark": "--decimal",
+    "Logarithmic x": "--log-x",
+}
 
 
 @click.command()
@@ -44,16 +55,19 @@ def regress(
 ) -> None:
     """Fit a curve to two columns of a CSV or xlsx FILE."""
     content, name = file.read(tables.MAX_BYTES + 1), getattr(file, "name", "")
-    with show_progress("Fitting"):
-        with progress.span(0.0, 0.7):
-            table = tables.read_table(
-                content, name, sheet=sheet, header_line=header_line, decimal=decimal
-            )
-        with progress.span(0.7, 1.0):
-            series = table.series(x, y)
-        result = regression.regress(Network(**network), series, log_x)
+    try:
+        with show_progress("Fitting"):
+            with progress.span(0.0, 0.7):
+                table = tables.read_table(
+                    content, name, sheet=sheet, header_line=header_line, decimal=decimal
+                )
+            with progress.span(0.7, 1.0):
+                series = table.series(x, y)
+            result = regression.regress(Network(**network), series, log_x)
+    except InputError as error:
+        raise InputError(_replace_labels(str(error))) from error
     for note in (series.description, *series.notes, result.summary, *result.notes):
-        click.echo(note, err=True)
+        click.echo(_replace_labels(note), err=True)
     grid = {"x": series.format_x(result.x), "mean": result.mean.tolist(), "sd": result.sd.tolist()}
     if as_json:
         counts = {"rows": result.row_count, "skipped": series.skipped_count}
@@ -63,3 +77,9 @@ def regress(
         # The output holds no text from the file, so nothing needs quoting or escaping.
         for row in (grid, *zip(*grid.values(), strict=True)):
             click.echo(",".join(str(value).removesuffix(".0") for value in row))
+
+
+def _replace_labels(message: str) -> str:
+    for label, flag in FLAGS_BY_LABEL.items():
+        message = message.replace(f"“{label}”", flag)
+    return message

@@ -76,6 +76,13 @@ def format_cell(cell: Cell) -> str:
     return " ".join(cell.split()) if isinstance(cell, str) else f"{cell:.15g}"
 
 
+def describe_cell(cell: Cell) -> str:
+    """Format for display: a float has 6 significant digits, or 2 decimals if those are more."""
+    if isinstance(cell, str):
+        return format_cell(cell)
+    return f"{round(cell, 2):.15g}" if 1e4 <= abs(cell) < 1e13 else f"{cell:.6g}"
+
+
 def collect_rows(rows: Iterable[SourceRow]) -> list[SourceRow]:
     """Drop empty rows, ruled lines and code fences, and stop at the first exceeded limit."""
     collected: list[SourceRow] = []

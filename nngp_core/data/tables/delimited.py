@@ -94,9 +94,7 @@ def _split_lines(lines: list[str], delimiter: str) -> Iterator[SourceRow]:
                 yield SourceRow(number, [*map(str.strip, cells)], lines[number - 1])
             number = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"Line {number} cannot be split into cells ({error}). Check its quotation marks."
-        ) from error
+        raise InputError(f"Line {number} cannot be split. Check its quotation marks.") from error
 
 
 def _join_labels(rows: list[SourceRow]) -> list[SourceRow]:

@@ -17,8 +17,6 @@ from nngp_core.data.tables.cells import (
 from nngp_core.data.tables.formats import Cell
 from nngp_core.data.tables.shape import BodyShape
 
-HEADER_OPTION = "the header line (--header-line)"
-
 _UNIT_SYMBOL = (
     r"[pnµμumckMG]?(?:s|m|g|[lL]|V|A|Ah|W|Wh|N|Nm|J|Pa|Hz|Ω|mol|bar|eV|Gy|Sv|Jy|rad|lx)|h|hr|"
     r"min|mn|dy|mo|yr|K|C|F|dBm?|pp[mb]v?|rpm|psi|hPa|ft|in|lbs?|mph|°[CF]?|%|[$€£-]|USD|EUR|"
@@ -68,7 +66,7 @@ def detect_header(
 
 
 def _describe_choice(header: SourceRow, condition: str) -> str:
-    return f"Line {header.line} was read as the columns' names. {condition}, set {HEADER_OPTION}."
+    return f"Line {header.line} was read as the columns' names. {condition}, set “Header line”."
 
 
 def _count_names(row: SourceRow, names: Sequence[Cell], value_columns: Sequence[int]) -> int:

@@ -9,15 +9,10 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 from nngp_core.data.tables.blocks import MAX_HEADER_DISTANCE, SAMPLE_ROWS, RowBlock, find_blocks
-from nngp_core.data.tables.cells import (
-    SourceRow,
-    format_cell,
-    has_two_values,
-    is_value,
-)
+from nngp_core.data.tables.cells import SourceRow, format_cell, has_two_values, is_value
 from nngp_core.data.tables.delimited import WHITESPACE
 from nngp_core.data.tables.formats import Cell, map_with_progress
-from nngp_core.data.tables.headers import HEADER_OPTION, detect_header
+from nngp_core.data.tables.headers import detect_header
 from nngp_core.data.tables.shape import BodyShape
 from nngp_core.errors import InputError
 from nngp_core.runtime import progress
@@ -56,7 +51,7 @@ def find_layout(
     if not names and header_line != 0 and body[0] is not rows[0]:
         notes.append(
             "No header with one name per column was found, so the columns are numbered. Separate "
-            f"the names as the values are separated, or set {HEADER_OPTION}."
+            "the names as the values are separated, or set “Header line”."
         )
     if header and shape.omits_first_name(header):
         notes.append("The header is one name short, so the first column was read as row names.")
@@ -71,7 +66,7 @@ def _find_row(rows: list[SourceRow], line: int) -> SourceRow:
     for row in rows:
         if row.line == line:
             return row
-    raise InputError(f"Line {line} is empty. Set {HEADER_OPTION} to the line with the names.")
+    raise InputError(f"Line {line} is empty. Set “Header line” to the line with the names.")
 
 
 def _select_block(
@@ -90,20 +85,20 @@ def _select_block(
     block = blocks[0] if header else max(reversed(blocks), key=lambda b: len(b.data_indices))
     ranges = [_format_lines(rows, other) for other in blocks if other is not block]
     listed = ", ".join(ranges[:5]) + (f" and {len(ranges) - 5:,} more" if len(ranges) > 5 else "")
-    note = f"Values outside this table were left out: {listed}. To read them, set {HEADER_OPTION}."
+    note = f"Values outside this table were left out: {listed}. To read them, set “Header line”."
     return rows, block, [note] if ranges else []
 
 
 def _check_split_values(names: list[Cell], body: list[SourceRow], delimiter: str) -> None:
     """Reject rows with extra values: an unquoted 1,234.5 is two cells, and shifts its row."""
     width = len(names) or Counter(len(row.cells) for row in body).most_common(1)[0][0]
+    separator = "a comma" if delimiter == "," else "a space"
     for row in body:
         has_extra_values = len(row.cells) > width and any(map(is_value, row.cells[width:]))
         if has_extra_values and has_two_values(row):
             raise InputError(
                 f"Line {row.line} ('{row.text[:80]}') has {len(row.cells)} cells, not {width}. "
-                f"Name every column, and put values or names that contain '{delimiter}' in double "
-                "quotes."
+                f"Name every column, and put cells with {separator} in double quotes."
             )
 
 

@@ -65,7 +65,7 @@ def parse_numbers(
     check_consistency(units, cells, lines, "units")
     if stated_mark:
         return np.array([reading.get(stated_mark, np.nan) for reading in readings])
-    remedy = "Set the decimal mark (--decimal), or remove thousands separators."
+    remedy = "Set “Decimal mark”, or remove thousands separators."
     return resolve_format(readings, cells, lines, default_mark, "decimal marks", remedy)
 
 

@@ -1,5 +1,6 @@
 """Two columns of a table, as numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from nngp_core.arrays import Array
 from nngp_core.data.averages import RowAverages, average_rows
+from nngp_core.data.tables.cells import describe_cell
 from nngp_core.data.tables.columns import ValueKind
-from nngp_core.data.tables.times import SECONDS_PER_DAY, format_duration
+from nngp_core.data.tables.times import SECONDS_PER_DAY, describe_time, format_duration
 from nngp_core.errors import InputError
 
 MIN_LOGARITHMIC_RATIO = 100.0  # of the largest x to the smallest
@@ -52,14 +54,12 @@ class DataSeries:
     @property
     def description(self) -> str:
         """What was read: the source, the row counts, and the columns with their ranges."""
-        x_low, x_high, y_low, y_high = (
-            value if isinstance(value, str) else f"{value:.15g}"
-            for value in (*self.format_x([self.x.min(), self.x.max()]), self.y.min(), self.y.max())
-        )
+        x_low, x_high = self.describe_x([self.x.min(), self.x.max()])
         return (
             f"Read {format_row_count(len(self.x))}{self.source and f' from {self.source}'}, "
             f"skipped {self.skipped_count:,}. x is '{self.x_name}', from {x_low} to {x_high}; "
-            f"y is '{self.y_name}', from {y_low} to {y_high}."
+            f"y is '{self.y_name}', from {describe_cell(self.y.min())} to "
+            f"{describe_cell(self.y.max())}."
         )
 
     @cached_property
@@ -85,8 +85,8 @@ class DataSeries:
         if self.x_kind != "number" or self.x.min() <= 0:
             found = f"{self.x.min():g}" if self.x_kind == "number" else f"{self.x_kind}s"
             raise InputError(
-                f"A logarithmic x (--log-x) needs numbers above 0, but '{self.x_name}' holds "
-                f"{found}. Turn the option off, or remove those rows."
+                f"“Logarithmic x” needs numbers above 0, but '{self.x_name}' holds {found}. "
+                "Turn the option off, or remove those rows."
             )
         return average_rows(np.log10(self.x), self.y, 1.0)
 
@@ -103,6 +103,12 @@ class DataSeries:
         elif np.all(positions % 1 == 0) or np.ptp(positions) > 3600:
             timestamps = timestamps.astype("datetime64[s]")
         return [str(timestamp) for timestamp in timestamps]
+
+    def describe_x(self, x: Sequence[float]) -> list[str]:
+        """Format positions on the x axis for display; `format_x` keeps their full precision."""
+        if self.x_kind == "date":
+            return [str(text).replace("T", " ") for text in self.format_x(x)]
+        return [*map(describe_time if self.x_kind == "time" else describe_cell, x)]
 
 
 def format_row_count(count: int) -> str:

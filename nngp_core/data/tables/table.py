@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nngp_core.arrays import validate_integer
-from nngp_core.data.tables.cells import SourceRow, format_cell
+from nngp_core.data.tables.cells import SourceRow, describe_cell
 from nngp_core.data.tables.columns import (
     TableColumn,
     create_columns,
@@ -67,7 +67,7 @@ class Table:
     def preview(self) -> tuple[PreviewRow, ...]:
         """The first rows, as text."""
         return tuple(
-            PreviewRow(line, tuple(format_cell(column.cells[index]) for column in self._columns))
+            PreviewRow(line, tuple(describe_cell(column.cells[index]) for column in self._columns))
             for index, line in enumerate(self._lines[:PREVIEW_ROW_COUNT])
         )
 
@@ -162,7 +162,7 @@ def read_table(
         if content.startswith(b"PK\x03\x04"):
             (rows, sheet, sheets), delimiter = read_workbook(content, name, sheet), None
         elif sheet is not None:
-            raise InputError(f"{name} is text, so it has no sheet '{sheet}'. Leave out the sheet.")
+            raise InputError(f"{name} is text, so it has no sheet '{sheet}'. Omit “Sheet”.")
         else:
             rows, delimiter = read_delimited(decode_text(content, name))
     with progress.span(0.6, 0.8):
@@ -177,7 +177,7 @@ def read_table(
     notes = layout.notes
     if len(sheets) > 1:
         others = ", ".join(f"'{other}'" for other in sheets if other != sheet)
-        notes.append(f"The workbook also has {others}. To read another, set the sheet (--sheet).")
+        notes.append(f"The workbook also has {others}. To read another, set “Sheet”.")
     marks = DecimalMarks(decimal, decimal or _find_default_mark(layout.body, width, delimiter))
     lines = [row.line for row in layout.body]
     ranked = rank_columns(columns)

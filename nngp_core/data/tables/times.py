@@ -23,6 +23,12 @@ def format_duration(seconds: float) -> str:
     return "-" * int(seconds < 0) + clock.rstrip("0").removesuffix(".")
 
 
+def describe_time(seconds: float) -> str:
+    """Format as a time of day and any whole days: 26 hours is "02:00 +1 d"."""
+    days, remainder = divmod(seconds, SECONDS_PER_DAY)
+    return format_duration(remainder).removesuffix(":00") + (f" {days:+.0f} d" if days else "")
+
+
 def parse_times(cells: Sequence[Cell]) -> tuple[Array, list[str]]:
     """Parse times of day or durations, with NaN where a cell is neither. Also return notes."""
     values = np.array(map_with_progress(_parse_time, cells))

@@ -123,8 +123,8 @@ def _build_x_axis(series: DataSeries, is_log: bool) -> Axis:
     step = next((s for s in CLOCK_TICK_SECONDS if s >= min_step), 3600 * math.ceil(min_step / 3600))
     ticks = np.arange(math.ceil(low / step) * step, high + step / 1e6, step, dtype=float)
     ticks = ticks if len(ticks) > 1 else np.array([low, high])
-    labels = map(str, series.format_x(ticks))
-    return Axis(title, ticks=dict(zip(ticks.tolist(), labels, strict=True)))
+    positions = ticks.tolist()
+    return Axis(title, ticks=dict(zip(positions, series.describe_x(positions), strict=True)))
 
 
 def _build_code(state: State, series: DataSeries) -> str:

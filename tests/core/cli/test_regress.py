@@ -8,6 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from nngp_core.cli import main
+from nngp_core.cli.regress import FLAGS_BY_LABEL, regress
+from pages.views.regression.upload import UPLOAD_SETTINGS
 
 COOLING = (Path(__file__).parents[2] / "data" / "cooling.csv").read_text()
 
@@ -54,10 +56,21 @@ def test_reading_options():
     [
         (["--y", "pressure"], "There is no column 'pressure'"),
         (["--x", "minutes", "--x", "temperature"], "--x is given 2 times"),
-        (["--log-x"], "needs numbers above 0"),
+        (["--log-x"], "--log-x needs numbers above 0"),
+        (["--sheet", "A"], "Omit --sheet."),
+        (["--header-line", "99"], "Set --header-line to"),
     ],
 )
 def test_input_errors(options, message):
     result = run_regress(COOLING, *options)
     assert result.exit_code != 0
     assert message in result.stderr
+
+
+def test_notes_name_flags():
+    assert "set --header-line." in run_regress("Operator,Ann\n" + COOLING).stderr
+
+
+def test_each_label_is_a_control_and_each_flag_an_option():
+    assert FLAGS_BY_LABEL.keys() == {setting.label for setting in UPLOAD_SETTINGS}
+    assert set(FLAGS_BY_LABEL.values()) <= {option.opts[0] for option in regress.params}

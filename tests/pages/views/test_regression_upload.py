@@ -36,6 +36,10 @@ def get_selects(view):
     return {item.setting.label: item.options for item in elements if isinstance(item, Select)}
 
 
+def get_alerts(view):
+    return [item.text for item in view.panel if isinstance(item, Alert)]
+
+
 def get_data(view):
     mark = get_mark(view, "curve", "data")
     return [list(mark.x), list(mark.y)]
@@ -111,6 +115,36 @@ def test_refused_logarithm_keeps_its_control(upload):
 def test_time_ticks(upload):
     axis = upload(b"time,y\n09:00,1\n10:30,3\n13:00,2\n").figures[0].x
     assert list(axis.ticks) == [3600 * hour for hour in range(9, 14)]
+
+
+def test_time_ticks_past_midnight(upload):
+    axis = upload(b"time,y\n22:00,1\n23:30,3\n01:00,2\n").figures[0].x
+    assert list(axis.ticks.values()) == ["22:00", "23:00", "00:00 +1 d", "01:00 +1 d"]
+
+
+@pytest.mark.parametrize(
+    ("content", "changes", "label"),
+    [
+        (b"x\ty\n1\t1.841\n2\t2.909\n", {}, "Decimal mark"),
+        (b"Operator,Ann\nt,v\n0,1.5\n1,2.5\n", {}, "Header line"),
+        (TABLE, {"header_line": "9"}, "Header line"),
+        (b"x,y\n0,1\n1,3\n5,2\n", {"log_x": "on"}, "Logarithmic x"),
+        (create_workbook({"A": [[1, 2], [2, 5], [4, 3]], "B": []}), {}, "Sheet"),
+    ],
+    ids=["decimal", "two headers", "empty header", "logarithm", "sheet"],
+)
+def test_messages_name_visible_controls(upload, content, changes, label):
+    view = upload(content, **changes)
+    text = " ".join([*view.notes, *get_alerts(view)])
+    assert f"“{label}”" in text
+    assert "--" not in text
+    assert label in get_selects(view)
+
+
+def test_workbook_preview_is_rounded(upload):
+    view = upload(create_workbook({"A": [[1, 1 / 3], [2, 5], [4, 3]]}))
+    (table,) = [item for item in view.panel if isinstance(item, TextTable)]
+    assert table.rows[0] == ["1", "1", "0.333333"]
 
 
 def test_pending_parse_has_no_figure(upload):

@@ -110,7 +110,7 @@ def test_unsplittable_header_note():
 
 def test_alternative_header_note():
     table = read_table(b"Operator,Ann\ntime,mass\n0,1.5\n1,2.5")
-    assert "If line 1 holds them, set the header line" in table.notes[0]
+    assert "If line 1 holds them, set “Header line”" in table.notes[0]
 
 
 @pytest.mark.parametrize(

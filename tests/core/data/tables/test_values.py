@@ -50,7 +50,7 @@ def test_decimal_option(decimal, expected):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1.841", "2.909"], r"Line 2: '1.841' is ambiguous.*decimal mark \(--decimal\)"),
+        (["1.841", "2.909"], r"Line 2: '1.841' is ambiguous.*Set “Decimal mark”"),
         (["1.5", "2,5"], "Line 2 has '1.5' and line 3 has '2,5'"),
         (["5%", "$6"], "different units"),
     ],
@@ -133,3 +133,21 @@ def test_dotted_date_note():
 def test_ambiguous_dates(cells, message):
     with pytest.raises(InputError, match=f"Line 2: '{cells[0]}' is ambiguous.*{message}"):
         read_x(cells)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [
+        ("0.30000000000000004", "0.6666666666666666", "from 0.3 to 0.666667;"),
+        ("1700000000", "1700000059.3333333", "from 1700000000 to 1700000059.33;"),
+        ("-1.2345678e-9", "1.2345678e20", "from -1.23457e-09 to 1.23457e+20;"),
+        ("22:00", "02:00:30", "from 22:00 to 02:00:30 +1 d;"),
+        (
+            "2024-03-15T14:30",
+            "2024-03-16T09:00",
+            "from 2024-03-15 14:30:00 to 2024-03-16 09:00:00;",
+        ),
+    ],
+)
+def test_described_range(low, high, expected):
+    assert expected in read_table(f"x,y\n{low},1\n{high},2".encode()).series().description

@@ -1,7 +1,7 @@
 """Cells and rows as the file holds them, and the classification of one cell."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +15,9 @@ UNSAVED_FORMULA = "(formula without a saved value)"
 UNALIGNED_ROW = "(cells not aligned with the columns)"
 COMMENT_MARKER = re.compile(r"\s*(?:#+(?!N/A|[A-Z/0]+[!?])|%+(?!\S)|//)\s*")
 
-_MISSING = re.compile(r"|[-–—.?*]+|n\.?/?a\.?|nan|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
+_MISSING = re.compile(
+    r"|[-–—.?*]+|: ?[a-z]{0,3}|n\.?/?a\.?|nan|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE
+)
 _DIGIT = re.compile(r"\d")
 _RULE = re.compile(r"(?=.*[-=_]{2})[-=_+:|#*,;\s]+|```.*")
 
@@ -81,6 +83,11 @@ def describe_cell(cell: Cell) -> str:
     if isinstance(cell, str):
         return format_cell(cell)
     return f"{round(cell, 2):.15g}" if 1e4 <= abs(cell) < 1e13 else f"{cell:.6g}"
+
+
+def quote_all(cells: Collection[Cell], limit: int = 10) -> str:
+    quoted = ", ".join(f"'{format_cell(cell)[:60]}'" for cell in islice(cells, limit))
+    return quoted + (f" and {len(cells) - limit:,} more" if len(cells) > limit else "")
 
 
 def collect_rows(rows: Iterable[SourceRow]) -> list[SourceRow]:

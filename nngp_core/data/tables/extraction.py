@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nngp_core.arrays import Array
-from nngp_core.data.tables.cells import UNALIGNED_ROW, UNSAVED_FORMULA, format_cell
+from nngp_core.data.tables.cells import UNALIGNED_ROW, UNSAVED_FORMULA, format_cell, quote_all
 from nngp_core.data.tables.columns import TableColumn, ValueKind
 from nngp_core.data.tables.dates import parse_dates
 from nngp_core.data.tables.layout import VALUE_EXAMPLES
@@ -87,10 +88,10 @@ def _parse_column(
     if kind == "time":
         return parse_times(column.cells)
     values = parse_numbers(column.cells, lines, marks.stated, marks.default)
-    for cell, value in zip(column.cells, values.tolist(), strict=True):
-        if isinstance(cell, str) and FLAG.search(cell[-5:]) and not np.isnan(value):
-            return values, [f"Footnote marks in '{column.name}', as in '{cell}', were ignored."]
-    return values, []
+    texts = compress(map(str, column.cells), ~np.isnan(values))
+    examples = {flag[0]: text for text in texts if (flag := FLAG.search(text[-5:]))}
+    note = f"Flags after numbers in '{column.name}' were ignored: {quote_all(examples.values())}."
+    return values, [note] if examples else []
 
 
 def _find_summary_rows(labels: TableColumn) -> NDArray[np.bool_]:

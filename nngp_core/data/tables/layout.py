@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 from nngp_core.data.tables.blocks import MAX_HEADER_DISTANCE, SAMPLE_ROWS, RowBlock, find_blocks
-from nngp_core.data.tables.cells import SourceRow, format_cell, has_two_values, is_value
+from nngp_core.data.tables.cells import SourceRow, has_two_values, is_value, quote_all
 from nngp_core.data.tables.delimited import WHITESPACE
 from nngp_core.data.tables.formats import Cell, map_with_progress
 from nngp_core.data.tables.headers import detect_header
@@ -78,7 +78,7 @@ def _select_block(
     blocks = find_blocks(rows, header.line + 1 if header else 1)
     if not blocks:
         scope = f" below line {header.line}" if header else ""
-        last = f" Line {rows[-1].line} has: {_quote_row(rows[-1])}." if rows else ""
+        last = f" Line {rows[-1].line} has: {quote_all(rows[-1].cells, 5)}." if rows else ""
         raise InputError(
             f"{name} has no row with two values{scope}.{last} Use columns of {VALUE_EXAMPLES}."
         )
@@ -105,7 +105,3 @@ def _check_split_values(names: list[Cell], body: list[SourceRow], delimiter: str
 def _format_lines(rows: list[SourceRow], block: RowBlock) -> str:
     first, last = (rows[block.data_indices[index]].line for index in (0, -1))
     return f"line {first}" if first == last else f"lines {first} to {last}"
-
-
-def _quote_row(row: SourceRow) -> str:
-    return ", ".join(f"'{format_cell(cell)}'" for cell in row.cells[:10])[:80]

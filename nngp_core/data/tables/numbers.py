@@ -19,7 +19,10 @@ from nngp_core.data.tables.formats import (
 )
 
 DECIMAL_MARKS = (".", ",")
-FLAG = re.compile(r"(?:[*#†‡]{1,4}|\[\w{1,3}\]|\([a-zA-Z]\))$")  # a footnote mark after a number
+# A footnote mark or Eurostat's status letters. Multipliers (k, m, bn) and months do not match.
+FLAG = re.compile(
+    r"(?:[*#†‡]{1,4}|\[\w{1,3}\]|\([a-zA-Z]\)|\s(?!dec|feb)(?:[bcdefpruz]{1,3}|[ns]))$"
+)
 
 _MAX_LENGTH = 100
 _UNIT = re.compile(r"[%$€£¥₹]|°[CF]?")

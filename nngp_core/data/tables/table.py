@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nngp_core.arrays import validate_integer
-from nngp_core.data.tables.cells import SourceRow, describe_cell
+from nngp_core.data.tables.cells import SourceRow, describe_cell, quote_all
 from nngp_core.data.tables.columns import (
     TableColumn,
     create_columns,
@@ -176,7 +176,7 @@ def read_table(
         columns.append(combined)
     notes = layout.notes
     if len(sheets) > 1:
-        others = ", ".join(f"'{other}'" for other in sheets if other != sheet)
+        others = quote_all([other for other in sheets if other != sheet], 30)
         notes.append(f"The workbook also has {others}. To read another, set “Sheet”.")
     marks = DecimalMarks(decimal, decimal or _find_default_mark(layout.body, width, delimiter))
     lines = [row.line for row in layout.body]

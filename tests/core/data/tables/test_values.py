@@ -151,3 +151,26 @@ def test_ambiguous_dates(cells, message):
 )
 def test_described_range(low, high, expected):
     assert expected in read_table(f"x,y\n{low},1\n{high},2".encode()).series().description
+
+
+@pytest.mark.parametrize("flag", [" p", " e", " bp", " bdu", " s", "\u00a0p", "*"])
+def test_flagged_value_is_read_with_a_note(flag):
+    series = read_table(f"x\ty\n1\t4007 \n2\t4043{flag}\n3\t4080 ".encode()).series()
+    assert series.y.tolist() == [4007, 4043, 4080]
+    assert series.notes[0].startswith("Flags after numbers in 'y' were ignored: '4043")
+
+
+def test_flag_note_shows_each_flag():
+    (note,) = read_table(b"x;y\n1;1,5 p\n2;2,5 p\n3;3,5 e").series().notes
+    assert note.endswith("'2,5 p', '3,5 e'.")
+
+
+@pytest.mark.parametrize("cell", ["5 k", "3 m", "2 bn", "4 M", "7 ms", "12 dec", "5p", ":", ": c"])
+def test_other_suffix_is_skipped_with_a_note(cell):
+    series = read_table(f"x\ty\n1\t10\n2\t{cell}\n3\t30".encode()).series()
+    assert series.y.tolist() == [10, 30]
+    assert f"line 3 ('{cell}')" in series.notes[0]
+
+
+def test_mostly_missing_column_is_numeric():
+    assert read_y(["1 e", ":", ": c", ": z", ":", "2"]) == [1, 2]

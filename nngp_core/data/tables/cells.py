@@ -19,7 +19,7 @@ _MISSING = re.compile(
     r"|[-–—.?*]+|: ?[a-z]{0,3}|n\.?/?a\.?|nan|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE
 )
 _DIGIT = re.compile(r"\d")
-_RULE = re.compile(r"(?=.*[-=_]{2})[-=_+:|#*,;\s]+|```.*")
+_RULE = re.compile(r"(?=.*[-=_]{2})[-=_+:|#*,;\s]+|```.*|\s*#\s*")
 
 
 class SourceRow(NamedTuple):
@@ -91,7 +91,7 @@ def quote_all(cells: Collection[Cell], limit: int = 10) -> str:
 
 
 def collect_rows(rows: Iterable[SourceRow]) -> list[SourceRow]:
-    """Drop empty rows, ruled lines and code fences, and stop at the first exceeded limit."""
+    """Drop empty rows and comments, ruled lines and code fences. Stop at an exceeded limit."""
     collected: list[SourceRow] = []
     cell_count = 0
     for row in rows:

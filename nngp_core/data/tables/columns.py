@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from typing import Literal
 
@@ -38,6 +38,7 @@ class TableColumn:
     cells: Sequence[Cell]
     kind: ValueKind | None  # None for text
     is_named: bool
+    number: int  # the position in the file, from 1
     components: tuple[str, ...] = ()  # the columns that a combined date was built from
 
 
@@ -56,7 +57,7 @@ def create_columns(names: Sequence[Cell], body: Sequence[SourceRow]) -> list[Tab
             while normalize_name(name) in columns:
                 name += f" ({number})"
             columns[normalize_name(name)] = TableColumn(
-                name, cells, _detect_kind(cells), title != ""
+                name, cells, _detect_kind(cells), title != "", number
             )
     return list(columns.values())
 
@@ -76,13 +77,15 @@ def expand_compact_dates(column: TableColumn) -> TableColumn:
             return column
         cells.append(expanded or cell)
     kind = "date" if column.kind == "number" and UNSAVED_FORMULA not in cells else column.kind
-    return TableColumn(column.name, cells, kind, column.is_named, column.components)
+    return replace(column, cells=cells, kind=kind)
 
 
 def find_column(columns: Sequence[TableColumn], name: str) -> TableColumn:
-    for column in columns:
-        if normalize_name(column.name) == normalize_name(name):
-            return column
+    """Find a column by its name, or else as "column N"."""
+    by_name = {f"column {column.number}": column for column in columns}
+    by_name |= {normalize_name(column.name): column for column in columns}
+    if column := by_name.get(normalize_name(name)):
+        return column
     raise InputError(f"There is no column '{name}'. Choose from: {_list_names(columns)}.")
 
 
@@ -121,8 +124,7 @@ def select_columns(
         [c for c in ranked if c.kind == "number"] if y is None else [find_column(columns, y)]
     )
     if x is None and y is None:  # the best two, in the file's order
-        order = [column.name for column in columns]
-        x_options = [*sorted(ranked[:2], key=lambda c: (c.kind == "number", order.index(c.name)))]
+        x_options = sorted(ranked[:2], key=lambda c: (c.kind == "number", c.number))
     for x_column in x_options:
         for y_column in y_options:
             if x_column is not y_column or None not in (x, y):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from nngp_core.data.tables.cells import (
+    COMMENT_MARKER,
     SourceRow,
     format_cell,
     get_cell,
@@ -30,6 +31,8 @@ _UNIT_WORD = (
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|(?:(?:{_UNIT_SYMBOL}|(?i:{_UNIT_WORD}))(?:\^?-?[1-3²³])?(?:[/·*]|$)){{1,4}}"
 )
+_WORDS = re.compile(r"[^\s,;|]+(?:,? [^\s,;|]+)+")  # spaced as prose is, not as columns are
+_SENTENCE_START = re.compile(r"[A-Z][a-z]*(?:,? [a-z]+){2}")
 _MAX_NAME_WORDS = 4  # in a comment line; a longer cell is prose
 
 
@@ -41,7 +44,10 @@ def detect_header(
         return shape.first_row, [_describe_choice(shape.first_row, "If it is data")]
     names = [shape.split_names(row) for row in above]
     columns = [index for index in shape.value_columns if index or not shape.has_row_names]
-    counts = [_count_names(row, cells, columns) for row, cells in zip(above, names, strict=True)]
+    counts = [
+        _count_names(row, cells, columns) if _touches_data(row, above, shape) else 0
+        for row, cells in zip(above, names, strict=True)
+    ]
     if not any(counts):
         return None, []
     best = max(reversed(range(len(above))), key=counts.__getitem__)
@@ -60,9 +66,33 @@ def detect_header(
     header = above[best]
     if has_candidate_above(best):
         return header, [_describe_choice(header, f"If line {header.line - 1} holds them")]
-    if any(map(is_value, names[best])):
-        return header, [_describe_choice(header, "If it is data")]
+    text = _strip_comment_marker(header)
+    is_detached = above[-1].line + 1 < shape.first_row.line
+    can_be_prose = _WORDS.fullmatch(text) and (is_detached or _SENTENCE_START.match(text))
+    if can_be_prose or any(map(is_value, names[best])):
+        return header, [_describe_choice(header, "If it does not hold them")]
     return header, []
+
+
+def _touches_data(row: SourceRow, above: Sequence[SourceRow], shape: BodyShape) -> bool:
+    """Whether no other text separates `row` from the data. Only possible prose is tested."""
+    if not _WORDS.fullmatch(text := _strip_comment_marker(row)):
+        return True
+    between = [other for other in above if other.line > row.line]
+    if _SENTENCE_START.match(text) and shape.first_row.line - row.line > len(between) + 1:
+        return False  # a blank line
+    return not any(
+        is_name(other.cells[0])
+        and 2 * sum(map(is_name, other.cells)) >= len(other.cells)
+        and not _is_unit_row(shape.split_names(other) or [*_strip_comment_marker(other).split()])
+        for other in between
+        if is_comment(row) or not is_comment(other)
+    )
+
+
+def _strip_comment_marker(row: SourceRow) -> str:
+    marker = COMMENT_MARKER.match(row.text)
+    return row.text[marker.end() if marker else 0 :].strip()
 
 
 def _describe_choice(header: SourceRow, condition: str) -> str:

@@ -120,7 +120,8 @@ def _create_column(
 ) -> TableColumn:
     names = [part.name for part in parts]
     duplicates = [c.name for c in columns if c.kind == "number" and _is_decimal_year(c, cells)]
-    return TableColumn(" + ".join(names), cells, "date", True, (*names, *duplicates))
+    number = columns[-1].number + 1
+    return TableColumn(" + ".join(names), cells, "date", True, number, (*names, *duplicates))
 
 
 def _is_decimal_year(column: TableColumn, dates: Sequence[str]) -> bool:

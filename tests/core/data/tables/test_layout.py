@@ -221,3 +221,52 @@ def test_pickled_table_describes_source():
 def test_input_errors(content, options, message):
     with pytest.raises(InputError, match=message):
         read_table(content, **options)
+
+
+ALIGNED_BODY = "2001   1   2001.04    400.5\n2001   2   2001.13    401.5\n"
+NUMBERED = ("column 1", "column 2", "column 3", "column 4")
+
+
+@pytest.mark.parametrize(
+    ("preamble", "expected"),
+    [
+        ("# Please credit the station\n#\n#            date      mean\n", ("date", "mean")),
+        ("# please credit the station\n#            date      mean\n", ("date", "mean")),
+        ("Please credit the station\n             date      mean\n", ("date", "mean")),
+        ("# Please credit the station\n#\n", NUMBERED[2:]),
+        ("Please credit the station\n\n", NUMBERED[2:]),
+        ("# please credit the station\n# created 2020\n", NUMBERED[2:]),
+        ("please credit the station\nupdated daily by the roof team\n", NUMBERED[2:]),
+        ("# Please credit the station\n# yr mo date mean\n#\n", ("date", "mean")),
+        ("yr mo date mean\n\n", ("date", "mean")),
+        ("yr mo date mean\n# recalibrated on the first day\n", ("date", "mean")),
+        ("# yr mo date mean\n# yr - yr ppm\n", ("date", "mean")),
+        ("yr mo date mean\n2000 NA NA NA\n", ("date", "mean")),
+    ],
+)
+def test_header_touches_data(preamble, expected):
+    assert read_table((preamble + ALIGNED_BODY).encode()).columns[2:4] == expected
+
+
+def test_sentence_with_commas_is_not_the_header():
+    assert read_table(b"# in the hall, by Ann\n# second run\n0,1.5\n1,2.5").header_line is None
+
+
+def test_section_title_does_not_detach_delimited_header():
+    assert read_table(b"t,v\n\nFirst run\n0,1.5\n1,2.5").columns == ("t", "v")
+
+
+@pytest.mark.parametrize("preamble", ["# Please credit the station\n", "Roof CO2 Level Log\n\n"])
+def test_possible_prose_header_note(preamble):
+    (note,) = read_table((preamble + ALIGNED_BODY).encode()).notes
+    assert note.startswith("Line 1 was read as the columns' names.")
+
+
+@pytest.mark.parametrize("header", ["", "a,,b,c\n"])
+def test_column_number_selects_by_position(header):
+    series = read_table(f"{header}1,,2,3\n4,,5,6".encode()).series("Column 4", "column 3")
+    assert (series.x.tolist(), series.y.tolist()) == ([3, 6], [2, 5])
+
+
+def test_column_name_precedes_column_number():
+    assert read_table(b"column 2,b,c\n1,2,3\n4,5,6").series("column 2").x.tolist() == [1, 4]

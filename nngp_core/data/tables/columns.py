@@ -15,7 +15,7 @@ from nngp_core.data.tables.cells import (
     is_year,
     parse_integer,
 )
-from nngp_core.data.tables.dates import expand_compact_date, is_date
+from nngp_core.data.tables.dates import expand_compact_date, is_date, parse_month_name
 from nngp_core.data.tables.formats import Cell
 from nngp_core.data.tables.numbers import is_number
 from nngp_core.data.tables.times import is_time
@@ -25,6 +25,8 @@ from nngp_core.runtime import progress
 type ValueKind = Literal["number", "date", "time"]
 
 _SAMPLE_SIZE = 100
+_UNIT_SUFFIX = re.compile(r" ?[(\[].*| / .*")
+_YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)(?:\W?[A-Z]?\d\d?)?")  # also 2020-S1, 2019/20
 _COUNTER_NAME = re.compile(
     r"#|№|i|idx|index|id|.+[ _]id|key|unnamed: 0|row[ _]?names?|s\.? ?no\.?|seq(uence)?|"
     r"(row|line|obs|observation|record|sample|point|entry|item|case|serial)?"
@@ -119,20 +121,45 @@ def select_columns(
     columns: Sequence[TableColumn], ranked: Sequence[TableColumn], x: str | None, y: str | None
 ) -> tuple[TableColumn, TableColumn]:
     """Find the columns named `x` and `y`, and fill in the defaults from `ranked`."""
-    x_options = ranked if x is None else [find_column(columns, x)]
-    y_options = (
-        [c for c in ranked if c.kind == "number"] if y is None else [find_column(columns, y)]
-    )
+    axes = _find_named_axes(ranked)
+    x_options = sorted(ranked, key=lambda column: axes.get(column, 0))
+    y_options = sorted((c for c in ranked if c.kind == "number"), key=lambda c: -axes.get(c, 0))
     if x is None and y is None:  # the best two, in the file's order
-        x_options = sorted(ranked[:2], key=lambda c: (c.kind == "number", c.number))
-    for x_column in x_options:
-        for y_column in y_options:
+        pair = sorted(ranked, key=lambda column: column not in axes)[:2]
+        x_options = sorted(pair, key=lambda c: (c.kind == "number", axes.get(c, 0), c.number))
+        if len(pair) == 2 and _are_periods(*(column.name for column in pair)):
+            raise InputError(
+                f"The years or dates run across the header ('{pair[0].name}', '{pair[1].name}'), "
+                "so each row is a series. Transpose the table to fit one against time, or set "
+                "“Column for x” and “Column for y” to compare two columns."
+            )
+    for x_column in x_options if x is None else [find_column(columns, x)]:
+        for y_column in y_options if y is None else [find_column(columns, y)]:
             if x_column is not y_column or None not in (x, y):
                 return x_column, y_column
     raise InputError(
         f"Two usable columns are needed among: {_list_names(columns)}. "
         "Name them, or check that x holds numbers, dates or times and y holds numbers."
     )
+
+
+def _find_named_axes(ranked: Sequence[TableColumn]) -> dict[TableColumn, int]:
+    """Map the first column named x to -1 and the first named y to 1. A unit may follow the name."""
+    components = {name for column in ranked for name in column.components}
+    by_name = {
+        _UNIT_SUFFIX.sub("", normalize_name(column.name)): column
+        for column in reversed(ranked)
+        if column.name not in components  # y is also a year
+    }
+    if "y" not in by_name and by_name.keys() & {"t", "time"}:  # x is a position that varies in time
+        return {}
+    return {by_name[name]: order for name, order in (("x", -1), ("y", 1)) if name in by_name}
+
+
+def _are_periods(*names: str) -> bool:
+    """Whether the names are dates or months, or differ only in a year, as Y2019 and Y2020 do."""
+    patterns = {_YEAR.sub("\0", name) for name in names}
+    return len(patterns) == 1 or all(is_date(name) or parse_month_name(name) for name in names)
 
 
 def _detect_kind(cells: Sequence[Cell]) -> ValueKind | None:

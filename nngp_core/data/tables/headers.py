@@ -7,6 +7,7 @@ from itertools import pairwise
 from nngp_core.data.tables.cells import (
     COMMENT_MARKER,
     SourceRow,
+    find_value_columns,
     format_cell,
     get_cell,
     is_comment,
@@ -15,6 +16,7 @@ from nngp_core.data.tables.cells import (
     is_year,
     parse_integer,
 )
+from nngp_core.data.tables.dates import is_date
 from nngp_core.data.tables.formats import Cell
 from nngp_core.data.tables.shape import BodyShape
 
@@ -117,13 +119,16 @@ def _is_unit_row(cells: Sequence[Cell]) -> bool:
 
 def _has_numeric_names(row: SourceRow, below: Sequence[SourceRow]) -> bool:
     """Whether the values of `row` are labels, such as years, unlike the values below them."""
-    columns = [index for index, cell in enumerate(row.cells) if is_value(cell)]
+    columns = find_value_columns(row)
     labels = [format_cell(row.cells[index]) for index in columns]
+    cells = [cell for other in below[:20] for i in columns if is_value(cell := get_cell(other, i))]
+    if all(map(is_date, labels)):
+        return 4 * sum(map(is_date, cells)) < len(cells)
     integers = [int(label) for label in labels if label.isdecimal()]
-    if len(integers) < len(labels) or any(a >= b for a, b in pairwise(integers)):
+    steps = {b - a for a, b in pairwise(integers)}
+    if len(integers) < len(labels) or (min(steps) <= 0 and steps != {-1}):
         return False
-    cells = [get_cell(other, index) for other in below[:20] for index in columns]
-    values = [parse_integer(cell) for cell in cells if is_value(cell)]
+    values = [*map(parse_integer, cells)]
     has_label_column = len(columns) < len(row.cells)
     if all(map(is_year, integers)) and (has_label_column or len(integers) >= 3):
         return 4 * sum(map(is_year, values)) < len(values)

@@ -61,7 +61,6 @@ def test_saved_forms(form):
         ("sentinel.csv", ("year", "level"), (2002, 402), (7, 2)),
         ("two_digit_years.csv", ("date", "level"), ("1969-03-15", 1), (4, 0)),
         ("units_row.csv", ("time", "voltage"), (0, 1.5), (4, 0)),
-        ("year_columns.csv", ("2000", "2001"), (100.5, 104.25), (9, 0)),
         ("year_month.csv", ("year + month", "level"), ("2020-08-01", 400.5), (9, 0)),
         ("year_monthname.csv", ("column 1 + column 2", "2015=100"), ("2020-09-01", 100.2), (8, 0)),
     ],
@@ -164,12 +163,56 @@ def test_blank_cell_in_aligned_text():
         ("year,month,v\n2020.0,1.0,7\n2020.0,2.0,8", ("year + month", "v")),
         ("year,month\n2020,11\n2021,12", ("year", "month")),
         ("date,time,v\n2024-01-01,10:00,7\n2024-01-01,11:00,8", ("date + time", "v")),
+        ("Data:  y  x\n2.1  10\n3.9  20", ("x", "y")),
+        ("Y [mm],X (s)\n2.1,10\n3.9,20", ("X (s)", "Y [mm]")),
+        ("t,y,z,x\n1,2,3,4\n5,6,7,8", ("x", "y")),
+        ("y,dose\n2.1,10\n3.9,20", ("dose", "y")),
+        ("response,x\n2.1,10\n3.9,20", ("x", "response")),
+        ("a,b,y\n1,2,3\n4,5,6", ("a", "y")),
+        ("t,x\n0,2.1\n1,3.9", ("t", "x")),
+        ("day,x\n2024-01-01,7\n2024-01-02,8", ("day", "x")),
+        ("y,m,v\n2020,1,7\n2020,2,8", ("y + m", "v")),
+        ("age,2019,2020\n20,1.5,2.5\n30,3.5,4.5", ("age", "2019")),
+        ("income 2019,rent 2019\n1.5,2.5\n3.5,4.5", ("income 2019", "rent 2019")),
+        ("ch1,ch2\n1.5,2.5\n3.5,4.5", ("ch1", "ch2")),
         ("when v\n2024-01-01 10:00 7\n2024-01-01 11:00 8", ("when + time of day", "v")),
     ],
 )
 def test_default_columns(text, expected):
     series = read_series(text)
     assert (series.x_name, series.y_name) == expected
+
+
+def test_named_axis_is_the_other_default():
+    table = read_table(b"a,y,b,x\n1,2,3,4\n5,6,7,8")
+    assert (table.series(x="b").y_name, table.series(y="b").x_name) == ("y", "x")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("2019", "2020", "2021"),
+        ("2021", "2020", "2019"),
+        ("2020-01", "2020-02", "2020-03"),
+        ("2020Q1", "2020Q2", "2020Q3"),
+        ("2020-S1", "2020-S2", "2021-S1"),
+        ("2018/19", "2019/20", "2020/21"),
+        ("Y2019", "Y2020", "Y2021"),
+        ("2019 [YR2019]", "2020 [YR2020]", "2021 [YR2021]"),
+        ("Jan", "Feb", "Mar"),
+    ],
+)
+def test_periods_across_need_explicit_columns(names):
+    table = read_table(f"land,{','.join(names)}\nA,1.5,2.5,3\nB,4.5,5.5,6".encode())
+    with pytest.raises(InputError, match=r"run across the header.*Transpose"):
+        table.series()
+    series = table.series(*names[:2])
+    assert (series.x.tolist(), series.y.tolist()) == ([1.5, 4.5], [2.5, 5.5])
+
+
+def test_years_across_after_two_label_columns():
+    with pytest.raises(InputError, match=r"across the header \('2000', '2001'\)"):
+        read_table((DATA / "tables" / "year_columns.csv").read_bytes()).series()
 
 
 def test_column_lookup():

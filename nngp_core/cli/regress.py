@@ -21,6 +21,7 @@ FLAGS_BY_LABEL = {
     "Sheet": "--sheet",
     "Header line": "--header-line",
     "Decimal mark": "--decimal",
+    "Encoding": "--encoding",
     "Logarithmic x": "--log-x",
 }
 
@@ -39,6 +40,11 @@ FLAGS_BY_LABEL = {
 @click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark.  [default: detected]"
 )
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    help="A text file's encoding, such as cp949.  [default: UTF-8, or else Windows-1252]",
+)
 @click.option("--log-x", is_flag=True, help="Fit against the logarithm of x.")
 @setting_options(*settings.NETWORK, sigma_b=1.0)
 @json_option
@@ -49,6 +55,7 @@ def regress(
     sheet: str | None,
     header_line: int | None,
     decimal: str | None,
+    encoding: str | None,
     log_x: bool,
     as_json: bool,
     **network: Any,
@@ -59,7 +66,12 @@ def regress(
         with show_progress("Fitting"):
             with progress.span(0.0, 0.7):
                 table = tables.read_table(
-                    content, name, sheet=sheet, header_line=header_line, decimal=decimal
+                    content,
+                    name,
+                    sheet=sheet,
+                    header_line=header_line,
+                    decimal=decimal,
+                    encoding=encoding,
                 )
             with progress.span(0.7, 1.0):
                 series = table.series(x, y)

@@ -82,7 +82,7 @@ def expand_compact_dates(column: TableColumn) -> TableColumn:
     return replace(column, cells=cells, kind=kind)
 
 
-def find_column(columns: Sequence[TableColumn], name: str) -> TableColumn:
+def _find_column(columns: Sequence[TableColumn], name: str) -> TableColumn:
     """Find a column by its name, or else as "column N"."""
     by_name = {f"column {column.number}": column for column in columns}
     by_name |= {normalize_name(column.name): column for column in columns}
@@ -91,7 +91,7 @@ def find_column(columns: Sequence[TableColumn], name: str) -> TableColumn:
     raise InputError(f"There is no column '{name}'. Choose from: {_list_names(columns)}.")
 
 
-def rank_columns(columns: Sequence[TableColumn]) -> list[TableColumn]:
+def _rank_columns(columns: Sequence[TableColumn]) -> list[TableColumn]:
     """Sort the value columns by suitability as a default, and otherwise keep the file's order."""
     usable = [column for column in columns if column.kind]
     components = {name for column in usable for name in column.components}
@@ -118,9 +118,10 @@ def rank_columns(columns: Sequence[TableColumn]) -> list[TableColumn]:
 
 
 def select_columns(
-    columns: Sequence[TableColumn], ranked: Sequence[TableColumn], x: str | None, y: str | None
+    columns: Sequence[TableColumn], x: str | None, y: str | None
 ) -> tuple[TableColumn, TableColumn]:
-    """Find the columns named `x` and `y`, and fill in the defaults from `ranked`."""
+    """Find the columns named `x` and `y`, and fill in the defaults."""
+    ranked = _rank_columns(columns)
     axes = _find_named_axes(ranked)
     x_options = sorted(ranked, key=lambda column: axes.get(column, 0))
     y_options = sorted((c for c in ranked if c.kind == "number"), key=lambda c: -axes.get(c, 0))
@@ -133,8 +134,8 @@ def select_columns(
                 "so each row is a series. Transpose the table to fit one against time, or set "
                 "“Column for x” and “Column for y” to compare two columns."
             )
-    for x_column in x_options if x is None else [find_column(columns, x)]:
-        for y_column in y_options if y is None else [find_column(columns, y)]:
+    for x_column in x_options if x is None else [_find_column(columns, x)]:
+        for y_column in y_options if y is None else [_find_column(columns, y)]:
             if x_column is not y_column or None not in (x, y):
                 return x_column, y_column
     raise InputError(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nngp_core.arrays import Array
 from nngp_core.data.tables.cells import UNALIGNED_ROW, UNSAVED_FORMULA, format_cell, quote_all
-from nngp_core.data.tables.columns import TableColumn, ValueKind
+from nngp_core.data.tables.columns import TableColumn, ValueKind, expand_compact_dates
 from nngp_core.data.tables.dates import parse_dates
 from nngp_core.data.tables.layout import VALUE_EXAMPLES
 from nngp_core.data.tables.numbers import FLAG, find_missing_codes, parse_numbers
@@ -30,15 +30,10 @@ class DecimalMarks(NamedTuple):
 
 
 def extract_series(
-    x: TableColumn,
-    y: TableColumn,
-    labels: TableColumn,
-    lines: Sequence[int],
-    marks: DecimalMarks,
-    source: str,
-    layout_notes: Sequence[str],
+    x: TableColumn, y: TableColumn, labels: TableColumn, lines: Sequence[int], marks: DecimalMarks
 ) -> DataSeries:
     """Parse `x` and `y`, and keep the rows that have both and are not labelled as summaries."""
+    x = expand_compact_dates(x)
     x_kind = x.kind or "number"
     with progress.span(0.0, 0.5):
         x_values, x_notes = _parse_column(x, x_kind, lines, marks)
@@ -62,16 +57,8 @@ def extract_series(
     skip_rows(_find_summary_rows(labels), labels, "marks a summary")
     if not is_kept.any():
         raise InputError(" ".join(("No row is left.", *notes, f"Use {VALUE_EXAMPLES}.")))
-    return DataSeries(
-        x_values[is_kept],
-        y_values[is_kept],
-        x.name,
-        y.name,
-        x_kind,
-        int(np.sum(~is_kept)),
-        (*layout_notes, *notes),
-        source,
-    )
+    points, skipped_count = (x_values[is_kept], y_values[is_kept]), int(np.sum(~is_kept))
+    return DataSeries(*points, x.name, y.name, x_kind, skipped_count, tuple(notes))
 
 
 def _parse_column(

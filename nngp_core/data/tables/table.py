@@ -1,17 +1,11 @@
 """The entry point: a file's bytes into a table."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from nngp_core.arrays import validate_integer
 from nngp_core.data.tables.cells import SourceRow, describe_cell, quote_all
-from nngp_core.data.tables.columns import (
-    TableColumn,
-    create_columns,
-    expand_compact_dates,
-    rank_columns,
-    select_columns,
-)
+from nngp_core.data.tables.columns import TableColumn, create_columns, select_columns
 from nngp_core.data.tables.delimited import WHITESPACE, read_delimited
 from nngp_core.data.tables.extraction import DecimalMarks, extract_series
 from nngp_core.data.tables.layout import find_layout
@@ -20,7 +14,7 @@ from nngp_core.data.tables.numbers import DECIMAL_MARKS, find_decimal_marks, is_
 from nngp_core.data.tables.series import DataSeries
 from nngp_core.data.tables.timestamps import combine_date_columns
 from nngp_core.data.tables.workbook import read_workbook
-from nngp_core.data.text import decode_text
+from nngp_core.data.text import decode_file
 from nngp_core.errors import InputError
 from nngp_core.runtime import progress
 
@@ -46,7 +40,7 @@ class Table:
     header_line : int or None
         The line of the columns' names, counted from 1; None if there is none.
     notes : tuple of str
-        Assumptions about the layout, each with the option that overrides it.
+        Assumptions about the file, each with the option that overrides it.
     """
 
     sheet: str | None
@@ -54,7 +48,6 @@ class Table:
     header_line: int | None
     notes: tuple[str, ...]
     _columns: list[TableColumn] = field(repr=False)
-    _ranked_columns: list[TableColumn] = field(repr=False)
     _lines: list[int] = field(repr=False)
     _marks: DecimalMarks = field(repr=False)
 
@@ -102,16 +95,12 @@ class Table:
         >>> read_table(b"id,t,v\\n1,0.5,7\\n2,1.5,9").series(y="V").x
         array([0.5, 1.5])
         """
-        x_column, y_column = select_columns(self._columns, self._ranked_columns, x, y)
-        return extract_series(
-            expand_compact_dates(x_column),
-            y_column,
-            self._columns[0],
-            self._lines,
-            self._marks,
-            self.source,
-            self.notes,
-        )
+        try:
+            x_column, y_column = select_columns(self._columns, x, y)
+            series = extract_series(x_column, y_column, self._columns[0], self._lines, self._marks)
+        except InputError as error:  # a wrong assumption can be its cause
+            raise InputError(" ".join((str(error), *self.notes))) from error
+        return replace(series, notes=(*self.notes, *series.notes), source=self.source)
 
 
 def read_table(
@@ -121,6 +110,7 @@ def read_table(
     sheet: str | None = None,
     header_line: int | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read delimited text or an .xlsx workbook. The content determines the format.
 
@@ -136,6 +126,8 @@ def read_table(
         The line of the columns' names, counted from 1, or 0 for none. Detected by default.
     decimal : {".", ","}, optional
         The decimal mark. Detected by default.
+    encoding : str, optional
+        A text file's encoding, such as "cp949". By default UTF-8, or else a note names it.
 
     Returns
     -------
@@ -158,13 +150,18 @@ def read_table(
     name = name or "The file"
     _validate_arguments(content, name, header_line, decimal)
     sheets: tuple[str, ...] = ()
+    notes = []
     with progress.span(0.0, 0.6):
         if content.startswith(b"PK\x03\x04"):
             (rows, sheet, sheets), delimiter = read_workbook(content, name, sheet), None
         elif sheet is not None:
             raise InputError(f"{name} is text, so it has no sheet '{sheet}'. Omit “Sheet”.")
         else:
-            rows, delimiter = read_delimited(decode_text(content, name))
+            remedy = "Set “Encoding” to the file's own, or save it as UTF-8."
+            text, assumed = decode_file(content, name, encoding, remedy)
+            rows, delimiter = read_delimited(text)
+            if assumed:
+                notes.append(f"The text was read as {assumed}. If it is garbled, set “Encoding”.")
     with progress.span(0.6, 0.8):
         label = f"Sheet '{sheet}'" if sheet else name
         layout = find_layout(rows, delimiter, header_line, label)
@@ -174,14 +171,13 @@ def read_table(
         columns = create_columns(layout.names, layout.body)
     if combined := combine_date_columns(columns):
         columns.append(combined)
-    notes = layout.notes
+    notes += layout.notes
     if len(sheets) > 1:
         others = quote_all([other for other in sheets if other != sheet], 30)
         notes.append(f"The workbook also has {others}. To read another, set “Sheet”.")
     marks = DecimalMarks(decimal, decimal or _find_default_mark(layout.body, width, delimiter))
     lines = [row.line for row in layout.body]
-    ranked = rank_columns(columns)
-    return Table(sheet, sheets, layout.header_line, tuple(notes), columns, ranked, lines, marks)
+    return Table(sheet, sheets, layout.header_line, tuple(notes), columns, lines, marks)
 
 
 def _validate_arguments(

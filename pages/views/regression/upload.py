@@ -29,8 +29,31 @@ Y_COLUMN = TextSetting("y_column", "Column for y", "", MAX_NAME_LENGTH, private=
 SHEET = TextSetting("sheet", "Sheet", "", MAX_NAME_LENGTH, private=True)
 HEADER_LINE = TextSetting("header_line", "Header line", "", 7, private=True)
 DECIMAL = TextSetting("decimal", "Decimal mark", "", 1, private=True)
+ENCODING = TextSetting("encoding", "Encoding", "", 20, private=True)
 LOG_X = ChoiceSetting("log_x", "Logarithmic x", "off", {"off": "No", "on": "Yes"}, private=True)
-UPLOAD_SETTINGS = (X_COLUMN, Y_COLUMN, SHEET, HEADER_LINE, DECIMAL, LOG_X)
+UPLOAD_SETTINGS = (X_COLUMN, Y_COLUMN, SHEET, HEADER_LINE, DECIMAL, ENCODING, LOG_X)
+
+ENCODINGS = {
+    "utf-8": "Unicode (UTF-8)",
+    "utf-16": "Unicode (UTF-16)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp1250": "Central European (Windows-1250)",
+    "gb18030": "Chinese, simplified (GB18030)",
+    "cp950": "Chinese, traditional (Big5)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp932": "Japanese (Shift JIS)",
+    "euc_jp": "Japanese (EUC-JP)",
+    "cp949": "Korean (CP949, EUC-KR)",
+    "cp874": "Thai (Windows-874)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1258": "Vietnamese (Windows-1258)",
+    "cp1252": "Western (Windows-1252)",
+    "cp850": "Western (DOS)",
+    "mac_roman": "Western (Mac)",
+}
 
 FILE_INPUT = FileInput((".csv", ".tsv", ".txt", ".dat", ".xlsx"), MAX_BYTES)
 
@@ -42,6 +65,7 @@ class ReadOptions:
     sheet: str | None
     header_line: int | None
     decimal: str | None
+    encoding: str | None
 
 
 @dataclass(frozen=True)
@@ -64,7 +88,9 @@ def load_example() -> Upload:
 
 def get_read_options(state: State) -> ReadOptions:
     header_line = int(state[HEADER_LINE]) if state[HEADER_LINE].isdecimal() else None
-    return ReadOptions(state[SHEET] or None, header_line, state[DECIMAL] or None)
+    return ReadOptions(
+        state[SHEET] or None, header_line, state[DECIMAL] or None, state[ENCODING] or None
+    )
 
 
 def parse_upload(state: State, upload: Upload) -> ParsedUpload:
@@ -97,7 +123,9 @@ def build_format_controls(state: State, parsed: ParsedUpload) -> list[Control]:
     header = str(parsed.header_line or "none") if parsed.columns else None
     sheets = {name: name for name in parsed.sheets}
     return [
-        *([_build_select(state, SHEET, sheets, parsed.sheet)] if sheets else []),
+        _build_select(state, SHEET, sheets, parsed.sheet)
+        if sheets
+        else _build_select(state, ENCODING, ENCODINGS, None),
         _build_select(state, HEADER_LINE, lines, header),
         _build_select(state, DECIMAL, {".": "Point: 1.5", ",": "Comma: 1,5"}, None),
     ]

@@ -74,3 +74,10 @@ def test_notes_name_flags():
 def test_each_label_is_a_control_and_each_flag_an_option():
     assert FLAGS_BY_LABEL.keys() == {setting.label for setting in UPLOAD_SETTINGS}
     assert set(FLAGS_BY_LABEL.values()) <= {option.opts[0] for option in regress.params}
+
+
+def test_encoding_option():
+    content = "날짜,기온\n1,11.7\n2,12.4\n".encode("cp949")
+    assert "read as Windows-1252. If it is garbled, set --encoding." in run_regress(content).stderr
+    output = json.loads(run_regress(content, "--encoding", "cp949", "--json").stdout)
+    assert (output["x_column"], output["y_column"]) == ("날짜", "기온")

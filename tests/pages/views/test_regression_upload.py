@@ -10,6 +10,7 @@ from pages.model.view import Alert, Select, TextTable
 from pages.render.downloads import format_csv
 from pages.scheduler.base import BaseScheduler, InlineScheduler
 from pages.views.regression import PAGE
+from pages.views.regression.upload import ENCODINGS
 from tests.support.views import check_snippet, get_mark
 
 LINK = "regression?tab=data"
@@ -94,6 +95,16 @@ class TestRefusedFile:
         assert get_selects(upload(content)).keys() >= {"Header line", "Decimal mark"}
 
 
+def test_encoding_option(upload):
+    content = "날짜,기온\n1,11.7\n2,12.4\n".encode("cp949")
+    assert upload(content, encoding="cp949").figures[0].x.title == "날짜"
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_each_offered_encoding(upload, encoding):
+    assert upload(TABLE.decode().encode(encoding), encoding=encoding).figures[0].x.title == "t"
+
+
 def test_sheet_option(upload):
     content = create_workbook({"A": [[1, 2], [2, 5], [4, 3]], "B": [[1, 7], [2, 9], [4, 8]]})
     assert get_data(upload(content, sheet="B"))[1] == [7, 9, 8]
@@ -130,8 +141,10 @@ def test_time_ticks_past_midnight(upload):
         (TABLE, {"header_line": "9"}, "Header line"),
         (b"x,y\n0,1\n1,3\n5,2\n", {"log_x": "on"}, "Logarithmic x"),
         (create_workbook({"A": [[1, 2], [2, 5], [4, 3]], "B": []}), {}, "Sheet"),
+        (b"t,\xb0C\n1,2\n2,5\n", {}, "Encoding"),
+        (b"t,\x81\n1,2\n2,5\n", {}, "Encoding"),
     ],
-    ids=["decimal", "two headers", "empty header", "logarithm", "sheet"],
+    ids=["decimal", "two headers", "empty header", "logarithm", "sheet", "assumed", "undecodable"],
 )
 def test_messages_name_visible_controls(upload, content, changes, label):
     view = upload(content, **changes)

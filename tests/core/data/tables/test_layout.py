@@ -258,6 +258,9 @@ def test_pickled_table_describes_source():
         (b"x,y\n1,2", {"header_line": 2}, "no row with two values below line 2"),
         (b"x,y\n1,2", {"header_line": -1}, "header_line must be"),
         (b"x,y\n1,2", {"decimal": ";"}, "decimal must be"),
+        ("温度,y\n1、,2".encode("cp932"), {}, "not readable text. Set “Encoding”"),
+        (b"x,\xb0C\n1,2", {"encoding": "utf-8"}, "not readable text in the encoding 'utf-8'"),
+        (b"x,y\n1,2", {"encoding": "korean949"}, "no encoding 'korean949'"),
         ("data.csv", {}, "content must be a file's bytes"),
     ],
 )
@@ -313,3 +316,24 @@ def test_column_number_selects_by_position(header):
 
 def test_column_name_precedes_column_number():
     assert read_table(b"column 2,b,c\n1,2,3\n4,5,6").series("column 2").x.tolist() == [1, 4]
+
+
+KOREAN = "날짜,기온\n1,11.7\n2,12.4\n".encode("cp949")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"), [(KOREAN, "Windows-1252"), (COOLING.encode("utf-16"), "UTF-16")]
+)
+def test_assumed_encoding_note(content, expected):
+    (note,) = read_table(content).series().notes
+    assert note == f"The text was read as {expected}. If it is garbled, set “Encoding”."
+
+
+def test_encoding_option():
+    table = read_table(KOREAN, encoding="cp949")
+    assert (table.columns, table.notes) == (("날짜", "기온"), ())
+
+
+def test_column_error_names_assumed_encoding():
+    with pytest.raises(InputError, match=r"no column '날짜'.*read as Windows-1252"):
+        read_table(KOREAN).series("날짜")

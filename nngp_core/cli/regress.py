@@ -18,6 +18,7 @@ lazy from nngp_core.experiments import regress as regression
 FLAGS_BY_LABEL = {
     "Column for x": "--x",
     "Column for y": "--y",
+    "Group": "--group",
     "Sheet": "--sheet",
     "Header line": "--header-line",
     "Decimal mark": "--decimal",
@@ -30,6 +31,12 @@ FLAGS_BY_LABEL = {
 @click.argument("file", type=click.File("rb"))
 @click.option("--x", metavar="COLUMN", help="The input column: numbers, dates or times.")
 @click.option("--y", metavar="COLUMN", help="The output column.")
+@click.option(
+    "--group",
+    metavar="VALUE",
+    multiple=True,
+    help="Fit only the rows with this label. Repeat it for another column.  [default: all rows]",
+)
 @click.option("--sheet", metavar="NAME", help="The workbook's sheet.  [default: the active one]")
 @click.option(
     "--header-line",
@@ -52,6 +59,7 @@ def regress(
     file: BinaryIO,
     x: str | None,
     y: str | None,
+    group: tuple[str, ...],
     sheet: str | None,
     header_line: int | None,
     decimal: str | None,
@@ -74,7 +82,7 @@ def regress(
                     encoding=encoding,
                 )
             with progress.span(0.7, 1.0):
-                series = table.series(x, y)
+                series = table.series(x, y, group=group)
             result = regression.regress(Network(**network), series, log_x)
     except InputError as error:
         raise InputError(_replace_labels(str(error))) from error

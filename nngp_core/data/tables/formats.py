@@ -7,12 +7,14 @@ with one reading determine the format of the others.
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nngp_core.arrays import Array
 from nngp_core.errors import InputError
 from nngp_core.runtime import progress
 
 type Cell = str | float  # a float is a workbook's numeric cell, which has only one reading
+type Mask = NDArray[np.bool_]
 type Readings = dict[str, float]  # a cell's value under each format that fits it
 
 PROGRESS_INTERVAL = 2000  # rows

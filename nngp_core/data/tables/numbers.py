@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nngp_core.arrays import Array
 from nngp_core.data.tables.formats import (
     TYPOGRAPHY,
     Cell,
+    Mask,
     Readings,
     check_consistency,
     find_proven_formats,
@@ -72,7 +72,7 @@ def parse_numbers(
     return resolve_format(readings, cells, lines, default_mark, "decimal marks", remedy)
 
 
-def find_missing_codes(values: Array) -> NDArray[np.bool_]:
+def find_missing_codes(values: Array) -> Mask:
     """Mask sentinel values (−99.99, 9999) that lie far outside the other values."""
     is_code = np.isin(values, _MISSING_VALUE_CODES)
     others = values[~is_code & ~np.isnan(values)]

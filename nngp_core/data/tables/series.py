@@ -35,6 +35,8 @@ class DataSeries:
         Why rows were skipped, and which assumptions were made.
     source : str
         The sheet and lines that were read.
+    groups : tuple of str
+        The labels of the groups that the rows pool. If there are any, the last note names them.
 
     Examples
     --------
@@ -50,6 +52,7 @@ class DataSeries:
     skipped_count: int = 0
     notes: tuple[str, ...] = ()
     source: str = ""
+    groups: tuple[str, ...] = ()
 
     @property
     def description(self) -> str:

@@ -1,10 +1,13 @@
 """The entry point: a file's bytes into a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from nngp_core.arrays import validate_integer
-from nngp_core.data.tables.cells import SourceRow, describe_cell, quote_all
+from nngp_core.data.tables.cells import SourceRow, describe_cell, format_cell, quote_all
 from nngp_core.data.tables.columns import TableColumn, create_columns, select_columns
 from nngp_core.data.tables.delimited import WHITESPACE, read_delimited
 from nngp_core.data.tables.extraction import DecimalMarks, extract_series
@@ -71,14 +74,22 @@ class Table:
         header = f"header on line {self.header_line}" if self.header_line else "no header"
         return f"{sheet}lines {self._lines[0]} to {self._lines[-1]} ({header})"
 
-    def series(self, x: str | None = None, y: str | None = None) -> DataSeries:
+    def series(
+        self,
+        x: str | None = None,
+        y: str | None = None,
+        *,
+        group: str | Sequence[str] | None = None,
+    ) -> DataSeries:
         """Parse two columns.
 
         Parameters
         ----------
         x, y : str, optional
-            Column names, in any letter case. The defaults are the first two columns of values,
-            other than row counters, constants and parts of a date.
+            Column names in any letter case, or "column N". The defaults are the columns named x
+            and y, or else the first two that hold measurements.
+        group : str or sequence of str, optional
+            Read only the rows with this label, or with all of these. By default groups are pooled.
 
         Returns
         -------
@@ -88,16 +99,17 @@ class Table:
         Raises
         ------
         InputError
-            If a column does not exist, its format is ambiguous, or no row is usable.
+            If a column or group does not exist, a format is ambiguous, or no row is usable.
 
         Examples
         --------
         >>> read_table(b"id,t,v\\n1,0.5,7\\n2,1.5,9").series(y="V").x
         array([0.5, 1.5])
         """
+        labels = [format_cell(label) for label in np.atleast_1d([] if group is None else group)]
         try:
-            x_column, y_column = select_columns(self._columns, x, y)
-            series = extract_series(x_column, y_column, self._columns[0], self._lines, self._marks)
+            axes = select_columns(self._columns, x, y)
+            series = extract_series(self._columns, axes, labels, self._lines, self._marks)
         except InputError as error:  # a wrong assumption can be its cause
             raise InputError(" ".join((str(error), *self.notes))) from error
         return replace(series, notes=(*self.notes, *series.notes), source=self.source)

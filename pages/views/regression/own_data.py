@@ -53,6 +53,8 @@ def build_own_data_view(state: State) -> View:
     except InputError as error:
         return replace(base, answer="Nothing is fitted.", panel=[Alert(str(error)), *base.panel])
     source = (own.name or "Pasted cells") if own else "The example"
+    notes = [*series.notes]
+    alerts = [Alert(notes.pop())] if series.groups else []
     return replace(
         base,
         figures=[_build_figure(state, series, result)],
@@ -65,10 +67,11 @@ def build_own_data_view(state: State) -> View:
             f"*evidence*, which is how probable they made the data. {base.caption}"
         ),
         readouts={"Log evidence": format_fixed(result.log_evidence, 1)},
-        notes=[f"{source}: {series.description}", *series.notes, *result.notes]
+        notes=[f"{source}: {series.description}", *notes, *result.notes]
         + ([result.summary] if result.bin_count else []),
+        panel=[*alerts, *base.panel],
         panel_width=PANEL_WIDTH,
-        code=_build_code(state, series),
+        code=_build_code(state, series, parsed.group),
     )
 
 
@@ -127,20 +130,23 @@ def _build_x_axis(series: DataSeries, is_log: bool) -> Axis:
     return Axis(title, ticks=dict(zip(positions, series.describe_x(positions), strict=True)))
 
 
-def _build_code(state: State, series: DataSeries) -> str:
+def _build_code(state: State, series: DataSeries, group: tuple[str, ...]) -> str:
     if own := state.context.upload:
         source = f"with open({own.name or 'data.csv'!r}, 'rb') as file:\n    content = file.read()"
     else:
         source = f'content = b"""{upload.load_example().content.decode()}"""'
     options = vars(upload.get_read_options(state))
     keywords = "".join(f", {key}={value!r}" for key, value in options.items() if value is not None)
+    selection = f"x={series.x_name!r}, y={series.y_name!r}"
+    if group:
+        selection += f", group={group[0] if len(group) == 1 else group!r}"
     return build_snippet(
         state.network,
         source,
         f"""
         from nngp_core.data.tables import read_table
         from nngp_core.experiments.regress import regress
-        series = read_table(content{keywords}).series(x={series.x_name!r}, y={series.y_name!r})
+        series = read_table(content{keywords}).series({selection})
         result = regress(net, series, log_x={state[upload.LOG_X] == "on"})
         curve = result.mean""",
         PLOT_CODE.format(x="result.x", mean="curve", sd="result.sd", points="series.x, series.y"),

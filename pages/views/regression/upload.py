@@ -20,18 +20,20 @@ MAX_NAME_LENGTH = 100_000
 MIN_HEADER_OPTIONS = 50
 MAX_PREVIEW_COLUMNS = 8
 MAX_LABEL_LENGTH = 40
+MAX_GROUP_OPTIONS = 1000  # of one column
 SECONDS_PER_BYTE = 4e-7
 WORKBOOK_COST_FACTOR = 10  # a workbook is compressed XML
 
 # The empty text selects the reader's own choice.
 X_COLUMN = TextSetting("x_column", "Column for x", "", MAX_NAME_LENGTH, private=True)
 Y_COLUMN = TextSetting("y_column", "Column for y", "", MAX_NAME_LENGTH, private=True)
+GROUP = TextSetting("group", "Group", "", MAX_NAME_LENGTH, private=True)  # labels, joined by tabs
 SHEET = TextSetting("sheet", "Sheet", "", MAX_NAME_LENGTH, private=True)
 HEADER_LINE = TextSetting("header_line", "Header line", "", 7, private=True)
 DECIMAL = TextSetting("decimal", "Decimal mark", "", 1, private=True)
 ENCODING = TextSetting("encoding", "Encoding", "", 20, private=True)
 LOG_X = ChoiceSetting("log_x", "Logarithmic x", "off", {"off": "No", "on": "Yes"}, private=True)
-UPLOAD_SETTINGS = (X_COLUMN, Y_COLUMN, SHEET, HEADER_LINE, DECIMAL, ENCODING, LOG_X)
+UPLOAD_SETTINGS = (X_COLUMN, Y_COLUMN, GROUP, SHEET, HEADER_LINE, DECIMAL, ENCODING, LOG_X)
 
 ENCODINGS = {
     "utf-8": "Unicode (UTF-8)",
@@ -78,6 +80,8 @@ class ParsedUpload:
     columns: tuple[str, ...] = ()
     preview: tuple[PreviewRow, ...] = ()
     series: DataSeries | None = None
+    group: tuple[str, ...] = ()  # the selected label of each group column
+    group_options: tuple[tuple[str, ...], ...] = ()
     error: str = ""
 
 
@@ -97,7 +101,7 @@ def parse_upload(state: State, upload: Upload) -> ParsedUpload:
     """Parse `upload` in a job that does not depend on the network, or raise ResultPending."""
     factor = WORKBOOK_COST_FACTOR if upload.content.startswith(b"PK") else 1
     cost = factor * SECONDS_PER_BYTE * len(upload.content)
-    args = upload, get_read_options(state), state[X_COLUMN], state[Y_COLUMN]
+    args = upload, get_read_options(state), state[X_COLUMN], state[Y_COLUMN], state[GROUP]
     return state.jobs.compute(_parse, *args, cost=cost)
 
 
@@ -111,6 +115,7 @@ def build_column_controls(state: State, parsed: ParsedUpload) -> list[Control]:
             _build_select(state, setting, columns, name)
             for setting, name in zip((X_COLUMN, Y_COLUMN), names, strict=True)
         ),
+        *([_build_group_select(state, parsed)] if parsed.group_options else []),
         Select(LOG_X, LOG_X.options),
     ]
 
@@ -157,7 +162,18 @@ def _build_select(
     return Select(setting, {state[setting]: label} | options)
 
 
-def _parse(upload: Upload, options: ReadOptions, x_name: str, y_name: str) -> ParsedUpload:
+def _build_group_select(state: State, parsed: ParsedUpload) -> Select:
+    """The fitted group's option takes the setting's value, which other columns may not match."""
+    options = {}
+    for labels in [(), *sorted(parsed.group_options)]:
+        value = state[GROUP] if labels == parsed.group else "\t".join(labels)
+        options[value] = " / ".join(map(truncate_label, labels)) or "All, pooled"
+    return Select(GROUP, options)
+
+
+def _parse(
+    upload: Upload, options: ReadOptions, x_name: str, y_name: str, group: str
+) -> ParsedUpload:
     """Return a refusal as a value, since the scheduler does not cache exceptions."""
     try:
         with progress.span(0.0, 0.7):
@@ -174,9 +190,19 @@ def _parse(upload: Upload, options: ReadOptions, x_name: str, y_name: str) -> Pa
     x, y = (name if name in table.columns else None for name in (x_name, y_name))
     try:
         with progress.span(0.7, 1.0):
-            return replace(parsed, series=table.series(x, y))
+            series = table.series(x, y)
+        # Each selected group can pool the groups of a further column.
+        for label in [*group.split("\t"), ""]:
+            choices = [(*parsed.group, choice) for choice in series.groups[:MAX_GROUP_OPTIONS]]
+            parsed = replace(parsed, group_options=(*parsed.group_options, *choices))
+            if label not in series.groups:
+                break
+            parsed = replace(parsed, group=(*parsed.group, label))
+            with progress.span(1.0, 1.0):
+                series = table.series(x, y, group=parsed.group)
     except InputError as error:
         return replace(parsed, error=str(error))
+    return replace(parsed, series=series)
 
 
 @memoize(megabytes=20)  # choosing another column does not read the file again

@@ -81,3 +81,9 @@ def test_encoding_option():
     assert "read as Windows-1252. If it is garbled, set --encoding." in run_regress(content).stderr
     output = json.loads(run_regress(content, "--encoding", "cp949", "--json").stdout)
     assert (output["x_column"], output["y_column"]) == ("날짜", "기온")
+
+
+def test_group_option():
+    content = "site,t,v\nA,1,2\nA,2,3\nB,1,7\nB,2,8\nB,3,9\n"
+    assert "pooled in one curve: 'A', 'B'. To fit one, set --group." in run_regress(content).stderr
+    assert json.loads(run_regress(content, "--group", "B", "--json").stdout)["rows"] == 3

@@ -15,6 +15,7 @@ from tests.support.views import check_snippet, get_mark
 
 LINK = "regression?tab=data"
 TABLE = b"t,height,mass\n1,2,9\n2,4.5,7\n3,5,n/a\n4,8,4\n"
+GROUPS = b"site,sex,t,v\nA,f,1,1\nA,f,2,2\nA,m,1,3\nA,m,2,4\nB,f,1,5\nB,f,2,6\nB,m,1,7\nB,m,2,8\n"
 
 
 class IdleScheduler(BaseScheduler):
@@ -103,6 +104,35 @@ def test_encoding_option(upload):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_each_offered_encoding(upload, encoding):
     assert upload(TABLE.decode().encode(encoding), encoding=encoding).figures[0].x.title == "t"
+
+
+def test_pooled_groups_have_an_alert_and_a_menu(upload):
+    view = upload(GROUPS)
+    assert "The 2 groups in 'site' are pooled" in get_alerts(view)[0]
+    assert get_selects(view)["Group"] == {"": "All, pooled", "A": "A", "B": "B"}
+
+
+def test_single_series_has_no_group_menu(upload):
+    assert "Group" not in get_selects(upload(TABLE))
+
+
+def test_selected_group_offers_its_subgroups(upload):
+    options = get_selects(upload(GROUPS, group="A"))["Group"]
+    assert list(options.values()) == ["All, pooled", "A", "A / f", "A / m", "B"]
+
+
+def test_group_option(upload, tmp_path, monkeypatch):
+    (tmp_path / "data.csv").write_bytes(GROUPS)
+    monkeypatch.chdir(tmp_path)
+    view = upload(GROUPS, group="B\tf")
+    assert (get_data(view), get_alerts(view)) == ([[1, 2], [5, 6]], [])
+    check_snippet(view)
+
+
+def test_unknown_group_falls_back(upload):
+    view = upload(GROUPS, group="on another sheet")
+    assert get_selects(view)["Group"]["on another sheet"] == "All, pooled"
+    assert len(get_data(view)[0]) == 8
 
 
 def test_sheet_option(upload):

@@ -36,7 +36,7 @@ class DataSeries:
     source : str
         The sheet and lines that were read.
     groups : tuple of str
-        The labels of the groups that the rows pool. If there are any, the last note names them.
+        The labels of the groups that the rows pool.
 
     Examples
     --------

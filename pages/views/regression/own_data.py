@@ -24,6 +24,8 @@ MAX_TITLE_LENGTH = 80
 MAX_LARGE_POINTS = 100
 CLOCK_TICK_SECONDS = (1, 5, 15, 60, 300, 900, 1800, 3600, 7200, 14_400, 21_600)
 PANEL_WIDTH = 0.48
+# A note that names one of these controls is shown beside the figure, where it needs no scrolling.
+ALERT_LABELS = (f"“{upload.GROUP.label}”", f"“{upload.ENCODING.label}”")
 
 
 def build_own_data_view(state: State) -> View:
@@ -38,9 +40,9 @@ def build_own_data_view(state: State) -> View:
         parsed = upload.parse_upload(state, own or upload.load_example())
     except ResultPending:
         return replace(base, panel=[Paragraph("Reading the table…")])
-    panel: list[Element] = [*upload.build_format_controls(state, parsed)] if own else []
+    panel: list[Element] = [*upload.build_format_controls(state, own, parsed)] if own else []
     if parsed.preview:
-        panel = [Heading("The first rows"), upload.build_preview(parsed), *panel]
+        panel = [Heading("The table’s first rows"), upload.build_preview(parsed), *panel]
     base = replace(
         base,
         controls=[upload.FILE_INPUT, *upload.build_column_controls(state, parsed)],
@@ -53,14 +55,15 @@ def build_own_data_view(state: State) -> View:
     except InputError as error:
         return replace(base, answer="Nothing is fitted.", panel=[Alert(str(error)), *base.panel])
     source = (own.name or "Pasted cells") if own else "The example"
-    notes = [*series.notes]
-    alerts = [Alert(notes.pop())] if series.groups else []
+    alerts = [note for note in series.notes if any(label in note for label in ALERT_LABELS)]
+    notes = [note for note in series.notes if note not in alerts]
+    pooling = f", pooled from {len(series.groups):,} groups," if series.groups else ""
     return replace(
         base,
         figures=[_build_figure(state, series, result)],
         answer=(
-            f"It explains {format_count(result.row_count, 'row')} as the blue curve plus noise "
-            f"with a standard deviation of {format_number(result.noise_sd)}."
+            f"It explains {format_count(result.row_count, 'row')}{pooling} as the blue curve plus "
+            f"noise with a standard deviation of {format_number(result.noise_sd)}."
         ),
         caption=(
             f"{BAND_EXPLANATION} The noise and the kernel’s scale are those with the highest "
@@ -69,7 +72,7 @@ def build_own_data_view(state: State) -> View:
         readouts={"Log evidence": format_fixed(result.log_evidence, 1)},
         notes=[f"{source}: {series.description}", *notes, *result.notes]
         + ([result.summary] if result.bin_count else []),
-        panel=[*alerts, *base.panel],
+        panel=[*map(Alert, alerts), *base.panel],
         panel_width=PANEL_WIDTH,
         code=_build_code(state, series, parsed.group),
     )

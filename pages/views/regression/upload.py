@@ -120,17 +120,17 @@ def build_column_controls(state: State, parsed: ParsedUpload) -> list[Control]:
     ]
 
 
-def build_format_controls(state: State, parsed: ParsedUpload) -> list[Control]:
+def build_format_controls(state: State, upload: Upload, parsed: ParsedUpload) -> list[Control]:
     """Build the options of `read_table`. They are also offered for a file that it refused."""
     first_line = parsed.preview[0].line if parsed.preview else 0
     last_line = max(first_line, get_read_options(state).header_line or 0) + MIN_HEADER_OPTIONS
     lines = {"0": "No header"} | {str(line): str(line) for line in range(1, last_line + 1)}
     header = str(parsed.header_line or "none") if parsed.columns else None
     sheets = {name: name for name in parsed.sheets}
+    is_ascii = upload.content.isascii() and parsed.series and not state[ENCODING]
     return [
-        _build_select(state, SHEET, sheets, parsed.sheet)
-        if sheets
-        else _build_select(state, ENCODING, ENCODINGS, None),
+        *([_build_select(state, SHEET, sheets, parsed.sheet)] if sheets else []),
+        *([] if sheets or is_ascii else [_build_select(state, ENCODING, ENCODINGS, None)]),
         _build_select(state, HEADER_LINE, lines, header),
         _build_select(state, DECIMAL, {".": "Point: 1.5", ",": "Comma: 1,5"}, None),
     ]

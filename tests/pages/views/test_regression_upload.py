@@ -98,6 +98,7 @@ class TestRefusedFile:
 
 def test_encoding_option(upload):
     content = "날짜,기온\n1,11.7\n2,12.4\n".encode("cp949")
+    assert "read as Windows-1252" in get_alerts(upload(content))[0]
     assert upload(content, encoding="cp949").figures[0].x.title == "날짜"
 
 
@@ -108,12 +109,13 @@ def test_each_offered_encoding(upload, encoding):
 
 def test_pooled_groups_have_an_alert_and_a_menu(upload):
     view = upload(GROUPS)
+    assert "8 rows, pooled from 2 groups," in view.answer
     assert "The 2 groups in 'site' are pooled" in get_alerts(view)[0]
     assert get_selects(view)["Group"] == {"": "All, pooled", "A": "A", "B": "B"}
 
 
-def test_single_series_has_no_group_menu(upload):
-    assert "Group" not in get_selects(upload(TABLE))
+def test_plain_table_has_no_group_or_encoding_menu(upload):
+    assert not get_selects(upload(TABLE)).keys() & {"Group", "Encoding"}
 
 
 def test_selected_group_offers_its_subgroups(upload):

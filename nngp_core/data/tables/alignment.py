@@ -8,9 +8,6 @@ from nngp_core.data.tables.cells import (
     COMMENT_MARKER,
     UNALIGNED_ROW,
     SourceRow,
-    find_value_columns,
-    get_cell,
-    has_two_values,
     is_value,
 )
 from nngp_core.data.tables.delimited import TOKEN, unquote
@@ -41,7 +38,7 @@ class ColumnAlignment:
 
     def align_row(self, row: SourceRow) -> SourceRow:
         """Assign the tokens of an irregular row to columns. If that fails, make it one cell."""
-        if len(row.cells) == self.width or list(find_value_columns(row)) == [*self._value_columns]:
+        if len(row.cells) == self.width or list(row.find_value_columns()) == [*self._value_columns]:
             return row
         cells = _split_at(_WIDE_GAP, row.text)
         if len(cells) != self.width:
@@ -49,9 +46,9 @@ class ColumnAlignment:
         if len(cells) == self.width:
             return row._replace(cells=cells)
         # Extra values are reported by the caller; missing ones cannot be located.
-        if len(row.cells) > self.width and is_value(get_cell(row, self._value_columns[0])):
+        if len(row.cells) > self.width and is_value(row.get_cell(self._value_columns[0])):
             return row
-        return row._replace(cells=[UNALIGNED_ROW if has_two_values(row) else row.text.strip()])
+        return row._replace(cells=[UNALIGNED_ROW if row.has_two_values() else row.text.strip()])
 
     def split_names(self, row: SourceRow, has_row_names: bool) -> list[Cell]:
         """Split a header into one name per column; an empty list if it does not fit.

@@ -1,7 +1,7 @@
 """Cells and rows as the file holds them, and the classification of one cell."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -28,6 +28,22 @@ class SourceRow(NamedTuple):
     line: int
     cells: list[Cell]
     text: str = ""
+
+    def get_cell(self, index: int) -> Cell:
+        return self.cells[index] if index < len(self.cells) else ""
+
+    def is_comment(self) -> bool:
+        return isinstance(first := self.cells[0], str) and COMMENT_MARKER.match(first) is not None
+
+    def strip_comment_marker(self) -> str:
+        marker = COMMENT_MARKER.match(self.text)
+        return self.text[marker.end() if marker else 0 :].strip()
+
+    def has_two_values(self) -> bool:
+        return len(list(islice(filter(is_value, self.cells), 2))) == 2
+
+    def find_value_columns(self) -> tuple[int, ...]:
+        return tuple(index for index, cell in enumerate(self.cells) if is_value(cell))
 
 
 def is_value(cell: Cell) -> bool:
@@ -58,24 +74,12 @@ def is_year(value: int | None) -> bool:
     return value is not None and 1600 <= value <= 2200
 
 
-def is_comment(row: SourceRow) -> bool:
-    return isinstance(first := row.cells[0], str) and COMMENT_MARKER.match(first) is not None
-
-
-def has_two_values(row: SourceRow) -> bool:
-    return len(list(islice(filter(is_value, row.cells), 2))) == 2
-
-
-def find_value_columns(row: SourceRow) -> tuple[int, ...]:
-    return tuple(index for index, cell in enumerate(row.cells) if is_value(cell))
-
-
-def get_cell(row: SourceRow, index: int) -> Cell:
-    return row.cells[index] if index < len(row.cells) else ""
-
-
 def format_cell(cell: Cell) -> str:
     return " ".join(cell.split()) if isinstance(cell, str) else f"{cell:.15g}"
+
+
+def normalize_name(name: Cell) -> str:
+    return format_cell(name).casefold()
 
 
 def describe_cell(cell: Cell) -> str:
@@ -85,9 +89,13 @@ def describe_cell(cell: Cell) -> str:
     return f"{round(cell, 2):.15g}" if 1e4 <= abs(cell) < 1e13 else f"{cell:.6g}"
 
 
-def quote_all(cells: Collection[Cell], limit: int = 10) -> str:
-    quoted = ", ".join(f"'{format_cell(cell)[:60]}'" for cell in islice(cells, limit))
-    return quoted + (f" and {len(cells) - limit:,} more" if len(cells) > limit else "")
+def join_first(texts: Sequence[str], limit: int) -> str:
+    remainder = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + remainder
+
+
+def quote_all(cells: Iterable[Cell], limit: int = 10) -> str:
+    return join_first([f"'{format_cell(cell)[:60]}'" for cell in cells], limit)
 
 
 def collect_rows(rows: Iterable[SourceRow]) -> list[SourceRow]:

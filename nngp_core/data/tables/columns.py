@@ -13,7 +13,9 @@ from nngp_core.data.tables.cells import (
     is_missing,
     is_value,
     is_year,
+    normalize_name,
     parse_integer,
+    quote_all,
 )
 from nngp_core.data.tables.dates import expand_compact_date, is_date, parse_month_name
 from nngp_core.data.tables.formats import Cell
@@ -42,10 +44,6 @@ class TableColumn:
     is_named: bool
     number: int  # the position in the file, from 1
     components: tuple[str, ...] = ()  # the columns that a combined date was built from
-
-
-def normalize_name(name: str) -> str:
-    return " ".join(name.split()).casefold()
 
 
 def create_columns(names: Sequence[Cell], body: Sequence[SourceRow]) -> list[TableColumn]:
@@ -88,7 +86,8 @@ def _find_column(columns: Sequence[TableColumn], name: str) -> TableColumn:
     by_name |= {normalize_name(column.name): column for column in columns}
     if column := by_name.get(normalize_name(name)):
         return column
-    raise InputError(f"There is no column '{name}'. Choose from: {_list_names(columns)}.")
+    choices = quote_all((column.name for column in columns), 30)
+    raise InputError(f"There is no column '{name}'. Choose from: {choices}.")
 
 
 def _rank_columns(columns: Sequence[TableColumn]) -> list[TableColumn]:
@@ -139,7 +138,7 @@ def select_columns(
             if x_column is not y_column or None not in (x, y):
                 return x_column, y_column
     raise InputError(
-        f"Two usable columns are needed among: {_list_names(columns)}. "
+        f"Two usable columns are needed among: {quote_all(column.name for column in columns)}. "
         "Name them, or check that x holds numbers, dates or times and y holds numbers."
     )
 
@@ -189,7 +188,3 @@ def _is_counter(column: TableColumn, sample: Sequence[Cell], has_header: bool) -
     if column.is_named:
         return is_increasing and bool(_COUNTER_NAME.fullmatch(normalize_name(column.name)))
     return is_increasing and has_header and integers[:1] in ([0], [1])
-
-
-def _list_names(columns: Sequence[TableColumn]) -> str:
-    return ", ".join(column.name[:60] for column in columns[:30]) + (", …" * (len(columns) > 30))

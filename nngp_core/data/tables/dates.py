@@ -14,8 +14,8 @@ from nngp_core.data.tables.formats import (
     Cell,
     Readings,
     find_proven_formats,
-    map_with_progress,
     resolve_format,
+    track_progress,
 )
 from nngp_core.errors import InputError
 
@@ -86,16 +86,14 @@ def parse_dates(cells: Sequence[Cell], lines: Sequence[int]) -> tuple[Array, lis
         except ValueError, OverflowError:
             return {}
 
-    readings = map_with_progress(parse, cells)
+    readings = [*map(parse, track_progress(cells, len(cells)))]
     texts = [text for text in days if days[text]]
-    if not texts:
-        return resolve_format(readings, cells, lines, _DAY_FIRST, _ORDERS, _REMEDY), []
     first = next((index for index, reading in enumerate(readings) if reading), 0)
-    if alternative := _find_alternative_reading(texts, days):
+    if alternative := texts and _find_alternative_reading(texts, days):
         raise InputError(
             f"Line {lines[first]}: '{cells[first]}' is ambiguous, as {alternative}. {_REMEDY}"
         )
-    has_dots = all("." in text and _YEAR_LAST.fullmatch(text) for text in texts)
+    has_dots = texts and all("." in text and _YEAR_LAST.fullmatch(text) for text in texts)
     default_order = _DAY_FIRST if has_dots else None
     values = resolve_format(readings, cells, lines, default_order, _ORDERS, _REMEDY)
     if has_dots and not find_proven_formats(readings):

@@ -9,14 +9,12 @@ from nngp_core.data.tables.cells import (
     COMMENT_MARKER,
     SourceRow,
     collect_rows,
-    has_two_values,
     is_name,
     is_value,
 )
-from nngp_core.data.tables.formats import PROGRESS_INTERVAL
+from nngp_core.data.tables.formats import track_progress
 from nngp_core.data.tables.limits import MAX_COLUMNS, MAX_EXTRA_ROWS
 from nngp_core.errors import InputError
-from nngp_core.runtime import progress
 
 WHITESPACE = " "
 TOKEN = re.compile(r'"[^"]*"(?!\S)|\S+')
@@ -30,7 +28,7 @@ def read_delimited(text: str) -> tuple[list[SourceRow], str]:
     """Return the non-empty rows of `text` and their delimiter."""
     lines = text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     delimiter = _detect_delimiter(lines)
-    rows = collect_rows(_report_progress(_split_lines(lines, delimiter), len(lines)))
+    rows = collect_rows(track_progress(_split_lines(lines, delimiter), len(lines)))
     return _join_labels(rows) if delimiter == WHITESPACE else rows, delimiter
 
 
@@ -60,7 +58,7 @@ def _splits_into_values(line: str, delimiter: str) -> bool:
     except InputError, StopIteration:
         return False
     # Commas split "1,5;2,5" into two values too, but leave "5;2" between them.
-    return has_two_values(row) and not any(
+    return row.has_two_values() and not any(
         _UNSPLIT_VALUES.fullmatch(str(cell)[:40]) and not is_value(cell) for cell in row.cells
     )
 
@@ -102,18 +100,11 @@ def _join_labels(rows: list[SourceRow]) -> list[SourceRow]:
 
     def join(row: SourceRow) -> SourceRow:
         words = [str(cell) for cell in takewhile(is_name, row.cells)]
-        is_label = len(words) > 1 and has_two_values(row)
+        is_label = len(words) > 1 and row.has_two_values()
         return row._replace(cells=[" ".join(words), *row.cells[len(words) :]]) if is_label else row
 
-    sample = list(filter(has_two_values, rows[:: len(rows) // _SAMPLE_LINES + 1]))
+    sample = list(filter(SourceRow.has_two_values, rows[:: len(rows) // _SAMPLE_LINES + 1]))
     widths, joined_widths = (
         {len(row.cells) for row in part} for part in (sample, map(join, sample))
     )
     return list(map(join, rows)) if len(widths) > len(joined_widths) == 1 else rows
-
-
-def _report_progress(rows: Iterator[SourceRow], line_count: int) -> Iterator[SourceRow]:
-    for index, row in enumerate(rows):
-        if index % PROGRESS_INTERVAL == 0:
-            progress.report(row.line / line_count)
-        yield row

@@ -8,7 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from nngp_core.arrays import Array
-from nngp_core.data.tables.cells import UNALIGNED_ROW, UNSAVED_FORMULA, format_cell, quote_all
+from nngp_core.data.tables.cells import (
+    UNALIGNED_ROW,
+    UNSAVED_FORMULA,
+    format_cell,
+    join_first,
+    quote_all,
+)
 from nngp_core.data.tables.columns import TableColumn, ValueKind, expand_compact_dates
 from nngp_core.data.tables.dates import parse_dates
 from nngp_core.data.tables.formats import Mask
@@ -113,11 +119,7 @@ def _find_summary_rows(labels: TableColumn, indices: Sequence[int]) -> Mask:
 def _describe_skipped_rows(
     indices: list[int], column: TableColumn, lines: Sequence[int], reason: str
 ) -> str:
-    texts = [format_cell(column.cells[index])[:30] for index in indices[:5]]
-    examples = ", ".join(
-        f"line {lines[index]}" + (f" ('{text}')" if text else "")
-        for index, text in zip(indices, texts, strict=False)
-    )
-    remainder = f" and {len(indices) - 5:,} more" if len(indices) > 5 else ""
+    texts = ((lines[index], format_cell(column.cells[index])[:30]) for index in indices)
+    examples = [f"line {line} ('{text}')" if text else f"line {line}" for line, text in texts]
     count = f"{format_row_count(len(indices))} {'was' if len(indices) == 1 else 'were'}"
-    return f"{count} skipped because '{column.name}' {reason}: {examples}{remainder}."
+    return f"{count} skipped because '{column.name}' {reason}: {join_first(examples, 5)}."

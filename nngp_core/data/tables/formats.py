@@ -4,7 +4,7 @@ One cell can have several readings (1,234 or 01/02/2024), so a column is parsed 
 with one reading determine the format of the others.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ type Cell = str | float  # a float is a workbook's numeric cell, which has only 
 type Mask = NDArray[np.bool_]
 type Readings = dict[str, float]  # a cell's value under each format that fits it
 
-PROGRESS_INTERVAL = 2000  # rows
+_PROGRESS_INTERVAL = 2000  # rows
 
 # Unicode's NFKC normalisation is unsuitable: it turns 10² into 102.
 TYPOGRAPHY = {
@@ -29,12 +29,11 @@ TYPOGRAPHY = {
 }
 
 
-def map_with_progress[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    results: list[R] = []
-    for start in range(0, len(items), PROGRESS_INTERVAL):
-        progress.report(start / len(items))
-        results += map(function, items[start : start + PROGRESS_INTERVAL])
-    return results
+def track_progress[T](items: Iterable[T], count: int) -> Iterator[T]:
+    for index, item in enumerate(items):
+        if index % _PROGRESS_INTERVAL == 0:
+            progress.report(index / count)
+        yield item
 
 
 def find_proven_formats(readings: Iterable[Readings]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from itertools import accumulate, compress, pairwise, product
 import numpy as np
 
 from nngp_core.arrays import Array
-from nngp_core.data.tables.cells import format_cell, quote_all
+from nngp_core.data.tables.cells import format_cell, normalize_name, quote_all
 from nngp_core.data.tables.columns import TableColumn
 from nngp_core.data.tables.formats import Cell, Mask
 from nngp_core.errors import InputError
@@ -47,8 +47,8 @@ def select_group(
 ) -> tuple[TableColumn, Mask]:
     """Mask the rows that have `label`, in a group column of `rows` or else in any text column."""
     candidates = [*find_group_columns(columns, x, rows), *(c for c in columns if not c.kind)]
-    for convert, column in product((str, str.casefold), candidates):
-        mask = np.array([convert(format_cell(c)) == convert(label) for c in _fill_labels(column)])
+    for convert, column in product((format_cell, normalize_name), candidates):
+        mask = np.array([convert(cell) == convert(label) for cell in _fill_labels(column)])
         if mask[rows].any():
             return column, mask
     if not candidates:

@@ -5,12 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from nngp_core.data.tables.cells import (
-    COMMENT_MARKER,
     SourceRow,
-    find_value_columns,
     format_cell,
-    get_cell,
-    is_comment,
     is_name,
     is_value,
     is_year,
@@ -68,7 +64,7 @@ def detect_header(
     header = above[best]
     if has_candidate_above(best):
         return header, [_describe_choice(header, f"If line {header.line - 1} holds them")]
-    text = _strip_comment_marker(header)
+    text = header.strip_comment_marker()
     is_detached = above[-1].line + 1 < shape.first_row.line
     can_be_prose = _WORDS.fullmatch(text) and (is_detached or _SENTENCE_START.match(text))
     if can_be_prose or any(map(is_value, names[best])):
@@ -78,7 +74,7 @@ def detect_header(
 
 def _touches_data(row: SourceRow, above: Sequence[SourceRow], shape: BodyShape) -> bool:
     """Whether no other text separates `row` from the data. Only possible prose is tested."""
-    if not _WORDS.fullmatch(text := _strip_comment_marker(row)):
+    if not _WORDS.fullmatch(text := row.strip_comment_marker()):
         return True
     between = [other for other in above if other.line > row.line]
     if _SENTENCE_START.match(text) and shape.first_row.line - row.line > len(between) + 1:
@@ -86,15 +82,10 @@ def _touches_data(row: SourceRow, above: Sequence[SourceRow], shape: BodyShape) 
     return not any(
         is_name(other.cells[0])
         and 2 * sum(map(is_name, other.cells)) >= len(other.cells)
-        and not _is_unit_row(shape.split_names(other) or [*_strip_comment_marker(other).split()])
+        and not _is_unit_row(shape.split_names(other) or [*other.strip_comment_marker().split()])
         for other in between
-        if is_comment(row) or not is_comment(other)
+        if row.is_comment() or not other.is_comment()
     )
-
-
-def _strip_comment_marker(row: SourceRow) -> str:
-    marker = COMMENT_MARKER.match(row.text)
-    return row.text[marker.end() if marker else 0 :].strip()
 
 
 def _describe_choice(header: SourceRow, condition: str) -> str:
@@ -107,7 +98,7 @@ def _count_names(row: SourceRow, names: Sequence[Cell], value_columns: Sequence[
         return 0
     if str(names[0]).endswith((":", "=")) and is_value(names[1]):  # a setting and its value
         return 0
-    if is_comment(row) and max(len(str(name).split()) for name in names) > _MAX_NAME_WORDS:
+    if row.is_comment() and max(len(str(name).split()) for name in names) > _MAX_NAME_WORDS:
         return 0
     return sum(is_name(names[index]) for index in value_columns if index < len(names))
 
@@ -119,9 +110,9 @@ def _is_unit_row(cells: Sequence[Cell]) -> bool:
 
 def _has_numeric_names(row: SourceRow, below: Sequence[SourceRow]) -> bool:
     """Whether the values of `row` are labels, such as years, unlike the values below them."""
-    columns = find_value_columns(row)
+    columns = row.find_value_columns()
     labels = [format_cell(row.cells[index]) for index in columns]
-    cells = [cell for other in below[:20] for i in columns if is_value(cell := get_cell(other, i))]
+    cells = [cell for other in below[:20] for i in columns if is_value(cell := other.get_cell(i))]
     if all(map(is_date, labels)):
         return 4 * sum(map(is_date, cells)) < len(cells)
     integers = [int(label) for label in labels if label.isdecimal()]

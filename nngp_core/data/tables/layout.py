@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import dropwhile
 
 from nngp_core.data.tables.blocks import MAX_HEADER_DISTANCE, SAMPLE_ROWS, RowBlock, find_blocks
-from nngp_core.data.tables.cells import SourceRow, has_two_values, is_value, quote_all
+from nngp_core.data.tables.cells import SourceRow, is_value, join_first, quote_all
 from nngp_core.data.tables.delimited import WHITESPACE
-from nngp_core.data.tables.formats import Cell, map_with_progress
+from nngp_core.data.tables.formats import Cell, track_progress
 from nngp_core.data.tables.headers import detect_header
 from nngp_core.data.tables.shape import BodyShape
 from nngp_core.errors import InputError
@@ -32,7 +32,9 @@ def find_layout(
     rows: list[SourceRow], delimiter: str | None, header_line: int | None, name: str
 ) -> TableLayout:
     """Locate the table. `header_line` is None to detect the header, and 0 if there is none."""
-    header = _find_row(rows, header_line) if header_line else None
+    header = next((row for row in rows if row.line == header_line), None) if header_line else None
+    if header_line and not header:
+        raise InputError(f"Line {header_line} is empty. Set “Header line” to the line with names.")
     with progress.span(0.0, 0.8):
         rows, block, notes = _select_block(rows, header, name)
     shape = BodyShape([rows[index] for index in block.data_indices[:SAMPLE_ROWS]], delimiter)
@@ -56,17 +58,10 @@ def find_layout(
     if header and shape.omits_first_name(header):
         notes.append("The header is one name short, so the first column was read as row names.")
     with progress.span(0.8, 1.0):
-        body = map_with_progress(shape.normalize_row, body)
+        body = [*map(shape.normalize_row, track_progress(body, len(body)))]
     if delimiter in (",", WHITESPACE):
         _check_split_values(names, body, delimiter)
     return TableLayout(header.line if header and names else None, names, body, notes)
-
-
-def _find_row(rows: list[SourceRow], line: int) -> SourceRow:
-    for row in rows:
-        if row.line == line:
-            return row
-    raise InputError(f"Line {line} is empty. Set “Header line” to the line with the names.")
 
 
 def _select_block(
@@ -83,9 +78,8 @@ def _select_block(
             f"{name} has no row with two values{scope}.{last} Use columns of {VALUE_EXAMPLES}."
         )
     block = blocks[0] if header else max(reversed(blocks), key=lambda b: len(b.data_indices))
-    ranges = [_format_lines(rows, other) for other in blocks if other is not block]
-    listed = ", ".join(ranges[:5]) + (f" and {len(ranges) - 5:,} more" if len(ranges) > 5 else "")
-    note = f"Values outside this table were left out: {listed}. To read them, set “Header line”."
+    ranges = join_first([_format_lines(rows, other) for other in blocks if other is not block], 5)
+    note = f"Values outside this table were left out: {ranges}. To read them, set “Header line”."
     return rows, block, [note] if ranges else []
 
 
@@ -95,7 +89,7 @@ def _check_split_values(names: list[Cell], body: list[SourceRow], delimiter: str
     separator = "a comma" if delimiter == "," else "a space"
     for row in body:
         has_extra_values = len(row.cells) > width and any(map(is_value, row.cells[width:]))
-        if has_extra_values and has_two_values(row):
+        if has_extra_values and row.has_two_values():
             raise InputError(
                 f"Line {row.line} ('{row.text[:80]}') has {len(row.cells)} cells, not {width}. "
                 f"Name every column, and put cells with {separator} in double quotes."

@@ -14,8 +14,8 @@ from nngp_core.data.tables.formats import (
     Readings,
     check_consistency,
     find_proven_formats,
-    map_with_progress,
     resolve_format,
+    track_progress,
 )
 
 DECIMAL_MARKS = (".", ",")
@@ -59,7 +59,7 @@ def parse_numbers(
 
     `stated_mark` overrides the column's own decimal mark; `default_mark` applies if it shows none.
     """
-    readings = map_with_progress(_parse_number, cells)
+    readings = [*map(_parse_number, track_progress(cells, len(cells)))]
     units = {
         unit[0]: index
         for index, cell in enumerate(cells)

@@ -58,11 +58,11 @@ class DataSeries:
     def description(self) -> str:
         """What was read: the source, the row counts, and the columns with their ranges."""
         x_low, x_high = self.describe_x([self.x.min(), self.x.max()])
+        y_low, y_high = describe_cell(self.y.min()), describe_cell(self.y.max())
         return (
             f"Read {format_row_count(len(self.x))}{self.source and f' from {self.source}'}, "
             f"skipped {self.skipped_count:,}. x is '{self.x_name}', from {x_low} to {x_high}; "
-            f"y is '{self.y_name}', from {describe_cell(self.y.min())} to "
-            f"{describe_cell(self.y.max())}."
+            f"y is '{self.y_name}', from {y_low} to {y_high}."
         )
 
     @cached_property

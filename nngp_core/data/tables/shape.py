@@ -8,9 +8,6 @@ from nngp_core.data.tables.alignment import ColumnAlignment
 from nngp_core.data.tables.cells import (
     COMMENT_MARKER,
     SourceRow,
-    find_value_columns,
-    get_cell,
-    is_comment,
     is_value,
     parse_integer,
 )
@@ -21,18 +18,12 @@ from nngp_core.data.tables.formats import Cell
 class BodyShape:
     """Measured on the first data rows of a block.
 
-    Attributes
-    ----------
-    value_columns : tuple of int
-        The most common set of columns with values. A title can hold two values too.
-    sample : list of SourceRow
-        The data rows from the first one that has all of these values.
-    has_row_names : bool
-        Whether the first column could hold row names, which a header need not name.
+    `value_columns` is the most common set of columns with values, since a title can hold two too.
+    `sample` starts at the first row that has them all.
     """
 
     def __init__(self, rows: Sequence[SourceRow], delimiter: str | None) -> None:
-        shapes = [find_value_columns(row) for row in rows]
+        shapes = [row.find_value_columns() for row in rows]
         self.value_columns = Counter(reversed(shapes)).most_common(1)[0][0]
         start = next(i for i, shape in enumerate(shapes) if set(self.value_columns) <= set(shape))
         self.sample, self.first_row = rows[start:], rows[start]
@@ -58,13 +49,13 @@ class BodyShape:
         if row.line >= self.first_row.line:
             return False
         if is_below_header:
-            return is_comment(row) or not any(map(is_value, row.cells))
-        has_value = any(is_value(get_cell(row, index)) for index in self.value_columns)
-        return is_comment(row) or not has_value or len(row.cells) > self._width
+            return row.is_comment() or not any(map(is_value, row.cells))
+        has_value = any(is_value(row.get_cell(index)) for index in self.value_columns)
+        return row.is_comment() or not has_value or len(row.cells) > self._width
 
     def normalize_row(self, row: SourceRow) -> SourceRow:
         """Make a comment one cell, and align a whitespace-separated row with the columns."""
-        if row.text and is_comment(row) and not is_comment(self.first_row):
+        if row.text and row.is_comment() and not self.first_row.is_comment():
             return row._replace(cells=[row.text])
         return self._alignment.align_row(row) if self._alignment else row
 

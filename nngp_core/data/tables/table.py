@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nngp_core.arrays import validate_integer
-from nngp_core.data.tables.cells import SourceRow, describe_cell, format_cell, quote_all
+from nngp_core.data.tables.cells import SourceRow, describe_cell, quote_all
 from nngp_core.data.tables.columns import TableColumn, create_columns, select_columns
 from nngp_core.data.tables.delimited import WHITESPACE, read_delimited
 from nngp_core.data.tables.extraction import DecimalMarks, extract_series
@@ -75,11 +75,7 @@ class Table:
         return f"{sheet}lines {self._lines[0]} to {self._lines[-1]} ({header})"
 
     def series(
-        self,
-        x: str | None = None,
-        y: str | None = None,
-        *,
-        group: str | Sequence[str] | None = None,
+        self, x: str | None = None, y: str | None = None, group: str | Sequence[str] | None = None
     ) -> DataSeries:
         """Parse two columns.
 
@@ -106,7 +102,7 @@ class Table:
         >>> read_table(b"id,t,v\\n1,0.5,7\\n2,1.5,9").series(y="V").x
         array([0.5, 1.5])
         """
-        labels = [format_cell(label) for label in np.atleast_1d([] if group is None else group)]
+        labels = np.atleast_1d([] if group is None else group).tolist()
         try:
             axes = select_columns(self._columns, x, y)
             series = extract_series(self._columns, axes, labels, self._lines, self._marks)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nngp_core.arrays import Array
-from nngp_core.data.tables.formats import Cell, map_with_progress
+from nngp_core.data.tables.formats import Cell, track_progress
 
 SECONDS_PER_DAY = 86_400
 _TIME = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])m)?", re.IGNORECASE)
@@ -31,7 +31,7 @@ def describe_time(seconds: float) -> str:
 
 def parse_times(cells: Sequence[Cell]) -> tuple[Array, list[str]]:
     """Parse times of day or durations, with NaN where a cell is neither. Also return notes."""
-    values = np.array(map_with_progress(_parse_time, cells))
+    values = np.array([*map(_parse_time, track_progress(cells, len(cells)))])
     is_valid = ~np.isnan(values)
     steps = np.diff(values[is_valid], prepend=values[is_valid][:1])
     is_wrap = steps < 0

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 
-from nngp_core.data.tables.cells import format_cell, is_year, parse_integer
+from nngp_core.data.tables.cells import format_cell, is_year, normalize_name, parse_integer
 from nngp_core.data.tables.columns import (
     TableColumn,
     expand_compact_dates,
-    normalize_name,
     sample_cells,
 )
 from nngp_core.data.tables.dates import parse_month_name

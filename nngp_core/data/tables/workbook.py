@@ -10,7 +10,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import islice
 from typing import Any, NamedTuple
 
-from nngp_core.data.tables.cells import UNSAVED_FORMULA, SourceRow, collect_rows, has_two_values
+from nngp_core.data.tables.cells import UNSAVED_FORMULA, SourceRow, collect_rows, normalize_name
 from nngp_core.data.tables.formats import Cell
 from nngp_core.data.tables.limits import MAX_EXTRA_ROWS, MAX_UNPACKED_BYTES, check_size
 from nngp_core.data.tables.times import format_duration
@@ -22,39 +22,35 @@ _NONZERO_RESULT = re.compile(rb"(?:</f>|<f [^>]*/>)<v>(?!0?</v>)")
 _PROGRESS_INTERVAL = 100  # rows
 
 
-class SheetContent(NamedTuple):
-    rows: list[SourceRow]
-    name: str
-    sheet_names: tuple[str, ...]
-
-
 class _ArchiveSummary(NamedTuple):
     row_count: int
     unsaved_results: tuple[int | None, ...]  # what a formula without a saved value is loaded as
 
 
-def read_workbook(content: bytes, name: str, sheet: str | None) -> SheetContent:
-    """Read `sheet`; by default the active sheet, or else the first visible one with data."""
+def read_workbook(
+    content: bytes, name: str, sheet: str | None
+) -> tuple[list[SourceRow], str, tuple[str, ...]]:
+    """Return the rows and title of `sheet`, or of the default sheet, and the visible titles."""
     with _translate_errors(name):
         summary = _inspect_archive(content, name)
-    with _translate_errors(name):
         workbook = _load_workbook(content, data_only=True)
         formulas = _load_workbook(content, data_only=False) if summary.unsaved_results else None
         visible = [page.title for page in workbook.worksheets if page.sheet_state == "visible"]
-        if sheet is None:
-            active = getattr(workbook.active, "title", None)
-            candidates = sorted(visible, key=lambda title: title != active)
-        else:
-            candidates = [_find_sheet(sheet, [page.title for page in workbook.worksheets])]
-    best, best_count = SheetContent([], "", tuple(visible)), -1
+        titles = [page.title for page in workbook.worksheets]
+        active = getattr(workbook.active, "title", None)
+    if sheet is None:  # the active sheet, or else the first with data
+        candidates = sorted(visible, key=lambda title: title != active)
+    elif not (candidates := [t for t in titles if normalize_name(t) == normalize_name(sheet)]):
+        raise InputError(f"There is no sheet '{sheet}'. Choose from: {', '.join(titles)}.")
+    best_rows, best_title, best_count = list[SourceRow](), "", -1
     for title in candidates:
         rows = collect_rows(_iterate_rows(workbook, formulas, title, summary, name))
-        data_count = len(list(islice(filter(has_two_values, rows), 3)))
+        data_count = len(list(islice(filter(SourceRow.has_two_values, rows), 3)))
         if data_count > best_count:
-            best, best_count = SheetContent(rows, title, tuple(visible)), data_count
+            best_rows, best_title, best_count = rows, title, data_count
         if data_count == 3:  # a cover sheet can have a row or two of dates and version numbers
             break
-    return best
+    return best_rows, best_title, tuple(visible)
 
 
 def list_sheets(content: bytes, name: str = "The file") -> tuple[str, ...]:
@@ -110,13 +106,6 @@ def _load_workbook(content: bytes, data_only: bool) -> Any:
     import openpyxl  # slow to import, and text files do not need it
 
     return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)
-
-
-def _find_sheet(sheet: str, titles: list[str]) -> str:
-    for title in titles:
-        if title.strip().casefold() == sheet.strip().casefold():
-            return title
-    raise InputError(f"There is no sheet '{sheet}'. Choose from: {', '.join(titles)}.")
 
 
 def _iterate_rows(

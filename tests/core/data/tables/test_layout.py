@@ -218,7 +218,7 @@ def test_years_across_after_two_label_columns():
 def test_column_lookup():
     table = read_table(b"site,T,t,\na,1,2,3\nb,4,5,6\n")
     assert table.series(x=" COLUMN 4 ", y="t").x.tolist() == [3, 6]
-    with pytest.raises(InputError, match=r"no column 'z'. Choose from: site, T"):
+    with pytest.raises(InputError, match=r"no column 'z'. Choose from: 'site', 'T'"):
         table.series(x="z")
 
 

@@ -29,8 +29,8 @@ _UNIT_WORD = (
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|(?:(?:{_UNIT_SYMBOL}|(?i:{_UNIT_WORD}))(?:\^?-?[1-3²³])?(?:[/·*]|$)){{1,4}}"
 )
-_WORDS = re.compile(r"[^\s,;|]+(?:,? [^\s,;|]+)+")  # spaced as prose is, not as columns are
-_SENTENCE_START = re.compile(r"[A-Z][a-z]*(?:,? [a-z]+){2}")
+_WORDS = re.compile(r"(?=.*\w \w)[^\s,;|]+(?:,? [^\s,;|]+)+")  # spaced as prose, not as columns
+_SENTENCE_START = re.compile(r"[A-Z][a-z]*(?: [a-z]+,?){2}")
 _MAX_NAME_WORDS = 4  # in a comment line; a longer cell is prose
 
 

@@ -298,8 +298,10 @@ def test_sentence_with_commas_is_not_the_header():
     assert read_table(b"# in the hall, by Ann\n# second run\n0,1.5\n1,2.5").header_line is None
 
 
-def test_section_title_does_not_detach_delimited_header():
-    assert read_table(b"t,v\n\nFirst run\n0,1.5\n1,2.5").columns == ("t", "v")
+@pytest.mark.parametrize("header", ["Year,temp,rain", "Year, temp, rain"])
+def test_section_title_does_not_detach_delimited_header(header):
+    table = read_table(f"{header}\n\nFirst run\n0,1.5,7\n1,2.5,8".encode())
+    assert table.columns == ("Year", "temp", "rain")
 
 
 @pytest.mark.parametrize("preamble", ["# Please credit the station\n", "Roof CO2 Level Log\n\n"])

@@ -1,15 +1,11 @@
-"""Cells and rows as the file holds them, and the classification of one cell."""
+"""Cells and rows as the file holds them: their classification and display."""
 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from nngp_core.data.tables.dates import is_date
-from nngp_core.data.tables.formats import Cell
-from nngp_core.data.tables.limits import MAX_COLUMNS, MAX_EXTRA_ROWS, check_size
-from nngp_core.data.tables.numbers import is_number
-from nngp_core.data.tables.times import is_time
+from nngp_core.data.tables.values import Cell, is_date, is_number, is_time
 
 UNSAVED_FORMULA = "(formula without a saved value)"
 UNALIGNED_ROW = "(cells not aligned with the columns)"
@@ -19,7 +15,6 @@ _MISSING = re.compile(
     r"|[-–—.?*]+|: ?[a-z]{0,3}|n\.?/?a\.?|nan|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE
 )
 _DIGIT = re.compile(r"\d")
-_RULE = re.compile(r"(?=.*[-=_]{2})[-=_+:|#*,;\s]+|```.*|\s*#\s*")
 
 
 class SourceRow(NamedTuple):
@@ -96,18 +91,3 @@ def join_first(texts: Sequence[str], limit: int) -> str:
 
 def quote_all(cells: Iterable[Cell], limit: int = 10) -> str:
     return join_first([f"'{format_cell(cell)[:60]}'" for cell in cells], limit)
-
-
-def collect_rows(rows: Iterable[SourceRow]) -> list[SourceRow]:
-    """Drop empty rows and comments, ruled lines and code fences. Stop at an exceeded limit."""
-    collected: list[SourceRow] = []
-    cell_count = 0
-    for row in rows:
-        if row.cells.count("") == len(row.cells) or _RULE.fullmatch(row.text[:200]):
-            continue
-        if len(row.cells) > MAX_COLUMNS and set(row.cells[MAX_COLUMNS:]) == {""}:
-            del row.cells[MAX_COLUMNS:]
-        collected.append(row)
-        cell_count += len(row.cells)
-        check_size(len(collected) - MAX_EXTRA_ROWS, len(row.cells), cell_count)
-    return collected

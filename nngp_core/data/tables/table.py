@@ -8,15 +8,22 @@ import numpy as np
 
 from nngp_core.arrays import validate_integer
 from nngp_core.data.tables.cells import SourceRow, describe_cell, quote_all
-from nngp_core.data.tables.columns import TableColumn, create_columns, select_columns
-from nngp_core.data.tables.delimited import WHITESPACE, read_delimited
-from nngp_core.data.tables.extraction import DecimalMarks, extract_series
+from nngp_core.data.tables.columns import (
+    TableColumn,
+    combine_date_columns,
+    create_columns,
+    select_columns,
+)
+from nngp_core.data.tables.files import (
+    MAX_BYTES,
+    WHITESPACE,
+    check_size,
+    read_delimited,
+    read_workbook,
+)
 from nngp_core.data.tables.layout import find_layout
-from nngp_core.data.tables.limits import MAX_BYTES, check_size
-from nngp_core.data.tables.numbers import DECIMAL_MARKS, find_decimal_marks, is_number
-from nngp_core.data.tables.series import DataSeries
-from nngp_core.data.tables.timestamps import combine_date_columns
-from nngp_core.data.tables.workbook import read_workbook
+from nngp_core.data.tables.series import DataSeries, DecimalMarks, extract_series
+from nngp_core.data.tables.values import DECIMAL_MARKS, find_decimal_marks, is_number
 from nngp_core.data.text import decode_file
 from nngp_core.errors import InputError
 from nngp_core.runtime import progress

@@ -1,25 +1,162 @@
-"""Reading of one sheet of an .xlsx workbook into rows."""
+"""Splitting of delimited text or an .xlsx sheet into rows, within the size limits."""
 
+import csv
 import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
-from nngp_core.data.tables.cells import UNSAVED_FORMULA, SourceRow, collect_rows, normalize_name
-from nngp_core.data.tables.formats import Cell
-from nngp_core.data.tables.limits import MAX_EXTRA_ROWS, MAX_UNPACKED_BYTES, check_size
-from nngp_core.data.tables.times import format_duration
+from nngp_core.data.tables.cells import (
+    COMMENT_MARKER,
+    UNSAVED_FORMULA,
+    SourceRow,
+    is_name,
+    is_value,
+    normalize_name,
+)
+from nngp_core.data.tables.values import Cell, format_duration, track_progress
 from nngp_core.errors import InputError
 from nngp_core.runtime import progress
+
+MAX_BYTES = 20 * 2**20
+MAX_UNPACKED_BYTES = 5 * MAX_BYTES
+MAX_ROWS = 100_000
+MAX_COLUMNS = 1000
+MAX_CELLS = 3_000_000
+MAX_EXTRA_ROWS = 1000  # titles, comments and headers
+
+_RULE = re.compile(r"(?=.*[-=_]{2})[-=_+:|#*,;\s]+|```.*|\s*#\s*")
+
+WHITESPACE = " "
+TOKEN = re.compile(r'"[^"]*"(?!\S)|\S+')
+
+_DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)  # least likely to occur inside a cell first
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 500
+_UNSPLIT_VALUES = re.compile(r"[\d.,+-]*\d[\t;| ]+[\d.,\t;| +-]+")
 
 _ABSENT_RESULT = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _NONZERO_RESULT = re.compile(rb"(?:</f>|<f [^>]*/>)<v>(?!0?</v>)")
 _PROGRESS_INTERVAL = 100  # rows
+
+
+def check_size(row_count: int = 0, column_count: int = 0, cell_count: int = 0) -> None:
+    """Raise InputError if a count exceeds its limit."""
+    for count, limit, unit in (
+        (column_count, MAX_COLUMNS, "columns"),
+        (row_count, MAX_ROWS, "rows"),
+        (cell_count, MAX_CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"The table has more than {limit:,} {unit}, the limit. "
+                "Keep only the rows and columns that you need."
+            )
+
+
+def _collect_rows(rows: Iterable[SourceRow]) -> list[SourceRow]:
+    """Drop empty rows and comments, ruled lines and code fences. Stop at an exceeded limit."""
+    collected: list[SourceRow] = []
+    cell_count = 0
+    for row in rows:
+        if row.cells.count("") == len(row.cells) or _RULE.fullmatch(row.text[:200]):
+            continue
+        if len(row.cells) > MAX_COLUMNS and set(row.cells[MAX_COLUMNS:]) == {""}:
+            del row.cells[MAX_COLUMNS:]
+        collected.append(row)
+        cell_count += len(row.cells)
+        check_size(len(collected) - MAX_EXTRA_ROWS, len(row.cells), cell_count)
+    return collected
+
+
+def read_delimited(text: str) -> tuple[list[SourceRow], str]:
+    """Return the non-empty rows of `text` and their delimiter."""
+    lines = text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    delimiter = _detect_delimiter(lines)
+    rows = _collect_rows(track_progress(_split_lines(lines, delimiter), len(lines)))
+    return _join_labels(rows) if delimiter == WHITESPACE else rows, delimiter
+
+
+def unquote(token: str) -> str:
+    return token[1:-1].strip() if len(token) > 1 and token[0] == token[-1] == '"' else token
+
+
+def _detect_delimiter(lines: list[str]) -> str:
+    """Select the delimiter that splits the most sampled lines into whole values."""
+    top = list(islice(filter(str.strip, lines), MAX_EXTRA_ROWS + _SAMPLE_LINES))
+    sample = [line[:_SAMPLE_CHARACTERS] for line in top[:: len(top) // _SAMPLE_LINES + 1]]
+    scores = {
+        delimiter: sum(_splits_into_values(line, delimiter) for line in sample)
+        for delimiter in _DELIMITERS
+    }
+    # Spaces also occur inside dates and remarks, so they are the last resort.
+    if any(scores[delimiter] * 2 > scores[WHITESPACE] for delimiter in _DELIMITERS[:-1]):
+        scores[WHITESPACE] = 0
+    if not any(scores.values()):
+        return max(_DELIMITERS, key=lambda delimiter: sum(delimiter in line for line in sample))
+    return max(_DELIMITERS, key=scores.__getitem__)
+
+
+def _splits_into_values(line: str, delimiter: str) -> bool:
+    try:
+        row = next(_split_lines([line + '"' * (line.count('"') % 2)], delimiter))
+    except InputError, StopIteration:
+        return False
+    # Commas split "1,5;2,5" into two values too, but leave "5;2" between them.
+    return row.has_two_values() and not any(
+        _UNSPLIT_VALUES.fullmatch(str(cell)[:40]) and not is_value(cell) for cell in row.cells
+    )
+
+
+def _split_lines(lines: list[str], delimiter: str) -> Iterator[SourceRow]:
+    if delimiter == WHITESPACE:
+        for number, line in enumerate(lines, start=1):
+            if '"' in line:
+                matches = islice(TOKEN.finditer(line), MAX_COLUMNS + 1)
+                yield SourceRow(number, [unquote(match[0]) for match in matches], line)
+            elif line:
+                yield SourceRow(number, [*line.split(maxsplit=MAX_COLUMNS)], line)
+        return
+
+    padding = re.compile(rf'" +(?=[{delimiter}]|$)')  # strict mode rejects it after a quote
+
+    def prepare(line: str) -> str:
+        if '"' in line:
+            is_prose = COMMENT_MARKER.match(line) and re.search(rf'\w"[^"{delimiter}]', line)
+            line = line.replace('"', "") if is_prose else padding.sub('"', line)
+        return line + "\n"
+
+    # Without strict mode, one unclosed quote would silently absorb every later row.
+    reader = csv.reader(
+        map(prepare, lines), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    number = 1
+    try:
+        for cells in reader:
+            if cells:
+                yield SourceRow(number, [*map(str.strip, cells)], lines[number - 1])
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"Line {number} cannot be split. Check its quotation marks.") from error
+
+
+def _join_labels(rows: list[SourceRow]) -> list[SourceRow]:
+    """Join the leading words of data rows ("New York"), if that gives all rows one width."""
+
+    def join(row: SourceRow) -> SourceRow:
+        words = [str(cell) for cell in takewhile(is_name, row.cells)]
+        is_label = len(words) > 1 and row.has_two_values()
+        return row._replace(cells=[" ".join(words), *row.cells[len(words) :]]) if is_label else row
+
+    sample = list(filter(SourceRow.has_two_values, rows[:: len(rows) // _SAMPLE_LINES + 1]))
+    widths, joined_widths = (
+        {len(row.cells) for row in part} for part in (sample, map(join, sample))
+    )
+    return list(map(join, rows)) if len(widths) > len(joined_widths) == 1 else rows
 
 
 class _ArchiveSummary(NamedTuple):
@@ -44,7 +181,7 @@ def read_workbook(
         raise InputError(f"There is no sheet '{sheet}'. Choose from: {', '.join(titles)}.")
     best_rows, best_title, best_count = list[SourceRow](), "", -1
     for title in candidates:
-        rows = collect_rows(_iterate_rows(workbook, formulas, title, summary, name))
+        rows = _collect_rows(_iterate_rows(workbook, formulas, title, summary, name))
         data_count = len(list(islice(filter(SourceRow.has_two_values, rows), 3)))
         if data_count > best_count:
             best_rows, best_title, best_count = rows, title, data_count

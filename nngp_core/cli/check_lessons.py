@@ -6,6 +6,7 @@ import click
 
 from nngp_core.errors import InputError
 lazy from pages.session.lessons.checking import check_directory
+lazy from pages.session.lessons.library import load_library
 lazy from pages.views.catalog import PAGES
 
 
@@ -16,6 +17,8 @@ def check_lessons(directory: Path) -> None:
     files = check_directory(directory, PAGES)
     if not files:
         raise InputError(f"{directory} has no lesson. A lesson is a .md or .txt file.")
+    for warning in load_library([directory], PAGES).warnings:
+        click.echo(warning)
     mistakes = [mistake for file_mistakes in files.values() for mistake in file_mistakes]
     for mistake in mistakes:
         click.echo(mistake)

@@ -38,11 +38,6 @@ def decode_file(
     return DecodedText(text.lstrip("\ufeff"), assumed_encoding)
 
 
-def decode_text(content: bytes, name: str = "The file") -> str:
-    """Return only the text of `decode_file`."""
-    return decode_file(content, name).text
-
-
 def _decode_default(content: bytes) -> tuple[str | None, str | None]:
     # The library's statistics misclassify columns of digits (a UTF-8 minus sign as cp1252), so
     # the sample is minimal and the choice depends only on which encodings are valid.

@@ -20,6 +20,7 @@ DOWNLOAD_BUTTON = t"""<button data-event="{json.dumps({"type": "download_respons
 def render_menu(
     lessons: Mapping[str, Lesson],
     mistakes: Sequence[Mistake],
+    warnings: Sequence[Mistake],
     resumable: LessonPosition | None,
     has_responses: bool,
 ) -> Markup:
@@ -36,6 +37,7 @@ def render_menu(
         label = t"{render_title(lesson.title.markdown)}"
         note = f"{step_count} step{'s' * (step_count > 1)}"
         items.append(_render_item(LessonPosition(name, lesson), label, note))
+    items += [t'<p class="alert">{warning.describe()}</p>' for warning in warnings]
     return render_html(t"""<details class="menu" data-key="Lessons"><summary>Lessons</summary>
         <div>{items}{_render_mistakes(mistakes)}</div></details>""")
 

@@ -11,8 +11,8 @@ from pages.model.lessons.lesson import Passage
 type ReportMistake = Callable[[int, str], None]  # takes a line number and a message
 
 TEXT = "text"  # the name of the lines that belong to no field
-CHECK_PATTERN = re.compile(r"(.+?)\s+within\s+(\d*\.?\d+(?:e-?\d+)?)\s*(%?)")
-VARY_PATTERN = re.compile(r"(\w+)\s+from\s+(-?\d*\.?\d+)\s+to\s+(-?\d*\.?\d+)")
+CHECK_PATTERN = re.compile(r"(.*?\S)\s+within\s+((?:\d*\.)?\d+(?:e-?\d+)?)\s*(%?)")
+VARY_PATTERN = re.compile(r"(\w+)\s+from\s+(-?(?:\d*\.)?\d+)\s+to\s+(-?(?:\d*\.)?\d+)")
 
 # The fields that take one line, each with a pattern that tells its value from prose.
 _ONE_LINE_FIELDS = {
@@ -24,7 +24,7 @@ _ONE_LINE_FIELDS = {
 _RESERVED_NAMES = ("link", "predict", "reveal", "answer")  # never prose, in any letter case
 _FIELD_NAMES = (*_RESERVED_NAMES, "check", "vary")
 _LABELLED_LINE = re.compile(r"\s*([A-Za-z]+)\s*:(.*)")
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}+(?=[^`]*$)|~{3,})")
 
 
 class SourceLine(NamedTuple):

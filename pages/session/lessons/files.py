@@ -1,21 +1,30 @@
 """Read one lesson file, with its images."""
 
 import base64
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from nngp_core import InputError
-from nngp_core.data.text import decode_text
+from nngp_core.data.text import decode_file
 from nngp_core.runtime.cache import memoize
 from pages.model.lessons.lesson import Lesson, Mistake, Passage
 from pages.model.lessons.parser import parse_lesson
 from pages.model.lessons.sections import ReportMistake
 from pages.model.page import Page, Pages
-from pages.render.documents import find_images, find_latex_errors
+from pages.render.documents import count_formula_characters, find_images, find_markdown_errors
 
 MAX_TEXT_BYTES = 1_000_000
+MAX_FORMULA_CHARACTERS = 50_000  # of one lesson
+# The time to parse a file grows with these. Pattern: its maximum count, and the limit in words.
+_MARKUP_LIMITS = {
+    r"\[": (2_000, "2,000 opening square brackets"),
+    r"\r\n?|\n": (10_000, "10,000 lines"),
+    r"[!-/:-@\[-`{-~]": (20_000, "20,000 punctuation marks"),
+    r"(?<!\S)\S{5001}": (0, "5,000 characters in a row without a space"),
+}
 MAX_IMAGE_BYTES = 2_000_000
 MAX_TOTAL_IMAGE_BYTES = 10_000_000  # of one lesson, counting each use of an image
 IMAGE_TYPES = {
@@ -36,6 +45,8 @@ class LessonFile:
     lesson: Lesson  # incomplete if there are mistakes
     mistakes: Sequence[Mistake]
     image_paths: Sequence[Path] = ()  # missing ones too
+    warnings: Sequence[Mistake] = ()  # these do not exclude the lesson
+    text: str | None = None  # None: the file is unreadable or exceeds a limit
 
 
 def load_lesson_file(path: Path, pages: Pages) -> LessonFile:
@@ -58,7 +69,10 @@ def _read_lesson_file(
     path: Path, pages: tuple[Page, ...], _versions: tuple[FileVersion, ...]
 ) -> LessonFile:
     try:
-        text = decode_text(_read_bytes(path, MAX_TEXT_BYTES), path.name)
+        text, encoding = decode_file(_read_bytes(path, MAX_TEXT_BYTES), path.name)
+        for pattern, (maximum, limit) in _MARKUP_LIMITS.items():
+            if len(re.findall(pattern, text)) > maximum:
+                raise InputError(f"A lesson can have at most {limit}.")
     except InputError as error:
         return LessonFile(path, Lesson(Passage(), []), [Mistake(path, 1, str(error))])
     mistakes = []
@@ -67,12 +81,23 @@ def _read_lesson_file(
         mistakes.append(Mistake(path, line_number, message))
 
     lesson = parse_lesson(text, {page.path: page for page in pages}, report)
-    for passage in lesson.passages:
-        if "$" in passage.markdown:
-            for line_index, message in find_latex_errors(passage.markdown):
-                report(passage.line_numbers[line_index], message)
+    _check_markdown(lesson, report)
     images, image_paths = _read_images(lesson, path.parent, report)
-    return LessonFile(path, replace(lesson, images=images), sorted(mistakes), image_paths)
+    warning = f"The file is not UTF-8, so {encoding} was assumed. Save it with the encoding UTF-8."
+    warnings = [Mistake(path, 1, warning)] if encoding else []
+    lesson = replace(lesson, images=images)
+    return LessonFile(path, lesson, sorted(mistakes), image_paths, warnings, text)
+
+
+def _check_markdown(lesson: Lesson, report: ReportMistake) -> None:
+    character_count = 0
+    for passage in lesson.passages:
+        character_count += count_formula_characters(passage.markdown)
+        if character_count > MAX_FORMULA_CHARACTERS:
+            report(1, f"A lesson's formulas can total {MAX_FORMULA_CHARACTERS:,} characters.")
+            return
+        for line_index, message in find_markdown_errors(passage.markdown):
+            report(passage.line_numbers[line_index], message)
 
 
 def _read_images(

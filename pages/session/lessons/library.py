@@ -18,6 +18,7 @@ _ORDER_PREFIX = re.compile(r"^(\d+)-(?=.)")
 class LessonLibrary:
     lessons: Mapping[str, Lesson] = field(default_factory=dict)
     mistakes: Sequence[Mistake] = ()
+    warnings: Sequence[Mistake] = ()
 
 
 def load_library(directories: Iterable[Path], pages: Pages) -> LessonLibrary:
@@ -26,6 +27,7 @@ def load_library(directories: Iterable[Path], pages: Pages) -> LessonLibrary:
     return LessonLibrary(
         {get_lesson_name(file.path): file.lesson for file in files if not file.mistakes},
         [mistake for file in files for mistake in file.mistakes],
+        [warning for file in files for warning in file.warnings],
     )
 
 

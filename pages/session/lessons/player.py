@@ -44,7 +44,7 @@ class LessonPlayer:
     def reload(self) -> None:
         """Read the lesson files that have changed."""
         self._library, self._input_error = load_library(self._directories, self._pages), ""
-        for mistake in self._library.mistakes:
+        for mistake in (*self._library.mistakes, *self._library.warnings):
             _log_once(mistake)
 
     def expand_link(self, link: str) -> str:
@@ -154,7 +154,11 @@ class LessonPlayer:
         answered = self.responses.list_answered(latest) if latest else []
         has_responses = any(response.text for _, response in answered)
         menu = render_menu(
-            library.lessons, library.mistakes, None if position else latest, has_responses
+            library.lessons,
+            library.mistakes,
+            library.warnings,
+            None if position else latest,
+            has_responses,
         )
         if position is None:
             return {"region/lessons": menu, "region/lesson": ""}

@@ -7,6 +7,7 @@ from nngp_core.cli import main
 from pages.session.lessons.checking import check_directory
 from pages.session.lessons.files import MAX_IMAGE_BYTES, MAX_TEXT_BYTES, load_lesson_file
 from pages.session.lessons.library import load_library
+from tests.support.session import Client
 
 HEAD = "# Mine\n\n## One\n"
 
@@ -54,12 +55,31 @@ def test_total_image_limit(tmp_path, load):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("x" * (MAX_TEXT_BYTES + 1), "larger than 1 MB"), ("\0\1\2", "not readable text")],
-    ids=["large", "binary"],
+    [
+        ("x" * (MAX_TEXT_BYTES + 1), "larger than 1 MB"),
+        ("\0\1\2", "not readable text"),
+        (HEAD + "![" * 200_000, "at most 2,000 opening square brackets"),
+        (HEAD + "*a " * 200_000, "at most 20,000 punctuation marks"),
+        (HEAD + "a\n" * 200_000, "at most 10,000 lines"),
+        (HEAD + "a" * 200_000, "at most 5,000 characters in a row"),
+        (HEAD + f"${'a' * 4000}$ " * 200, "formulas can total 50,000 characters"),
+    ],
+    ids=["size", "binary", "brackets", "punctuation", "lines", "word", "formulas"],
 )
 def test_unreadable_file(load, text, message):
     (mistake,) = load(text).mistakes
     assert message in mistake.message
+
+
+def test_assumed_encoding_warning(tmp_path, pages, caplog):
+    (tmp_path / "korean.md").write_text(HEAD + "가우시안 과정", encoding="cp949")
+    (tmp_path / "other.md").write_text(HEAD + "가우시안 과정", encoding="utf-8")
+    expected = "Windows-1252 was assumed. Save it with the encoding UTF-8."
+    result = CliRunner().invoke(main, ["check-lessons", str(tmp_path)])
+    menu = Client(pages, lesson_directory=tmp_path).parts["region/lessons"]
+    assert [text.count(expected) for text in (result.output, menu, caplog.text)] == [1, 1, 1]
+    assert "lesson=korean" in menu
+    assert result.exit_code == 0
 
 
 def test_duplicate_names(tmp_path, pages):

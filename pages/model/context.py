@@ -15,11 +15,12 @@ class Upload:
 
 @dataclass(frozen=True)
 class HostLimits:
-    """What a host can compute. The defaults are a server's."""
+    """What a host can compute and serve. The defaults are a server's."""
 
     slowdown: float = 1.0  # its time for NumPy work, relative to a native core's
     max_training_images: int | None = None
     can_download: bool = True  # image sets that are not bundled
+    path_suffix: str = ""  # follows a page's name in a URL: "/" where pages are directories
 
 
 @dataclass(frozen=True)

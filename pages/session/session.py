@@ -165,7 +165,7 @@ class Session:
         addresses = [str(address) for address in event["addresses"]]
         return render_share_dialog(
             addresses,
-            self.navigator.page.path,
+            f"{self.navigator.page.path}{self._limits.path_suffix}".lstrip("/"),
             self.navigator.state.query,
             self.view.figures,
             str(event.get("warning", "")),

@@ -9,7 +9,7 @@ from nngp_core.errors import InputError
 from nngp_core.runtime.paths import DASHBOARD
 from pages.model.context import HostLimits
 
-LIMITS = HostLimits(slowdown=4.0, max_training_images=2000, can_download=False)
+LIMITS = HostLimits(slowdown=4.0, max_training_images=2000, can_download=False, path_suffix="/")
 LESSON_DIRECTORY = DASHBOARD / "lessons"  # the lecturer's lessons, in the bundle
 
 

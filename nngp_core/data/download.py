@@ -1,6 +1,7 @@
 """Resumable download and extraction of CIFAR-10. The browser host does not load this module."""
 
 import hashlib
+import re
 import tarfile
 import tempfile
 import time
@@ -17,6 +18,14 @@ from nngp_core.runtime import progress
 
 CHUNK_BYTES = 2**18
 MAX_FAILURES = 4  # consecutive attempts that add no bytes
+GZIP_SIGNATURE = b"\x1f\x8b"
+_CONTENT_RANGE = re.compile(r"bytes (?:(\d+)-\d+|\*)/(?:(\d+)|\*)")  # first byte, and total size
+
+
+class _ResponseError(Exception):
+    def __init__(self, cause: str, is_transient: bool = False) -> None:
+        super().__init__(cause)
+        self.is_transient = is_transient
 
 
 def fetch_cifar(
@@ -68,7 +77,7 @@ def _obtain_archive(
         return
     partial = archive.with_name(f"{archive.name}.part")
     remedy = f"or download {url} some other way and save it as {archive}."
-    if cause := _download_with_retries(url, partial, timeout, retry_delay):
+    if cause := _download_with_retries(url, partial, sha256, timeout, retry_delay):
         raise InputError(
             f"CIFAR-10 could not be downloaded: {cause}. Fetch again to resume, {remedy}"
         )
@@ -78,44 +87,61 @@ def _obtain_archive(
     partial.replace(archive)
 
 
-def _download_with_retries(url: str, path: Path, timeout: float, retry_delay: float) -> str | None:
+def _download_with_retries(
+    url: str, path: Path, sha256: str, timeout: float, retry_delay: float
+) -> str | None:
     """Complete `path`, and return None or the cause of the last failure."""
-    failure_count, largest_size = 0, _get_size(path)
-    while True:
+    path.touch()
+    failure_count = 0
+    while failure_count < MAX_FAILURES:
+        time.sleep(retry_delay * failure_count)
+        previous_size, cause = path.stat().st_size, "the connection failed or was closed early"
         try:
-            status = _download_remainder(url, path, timeout)
-            if status is None:
+            total_size = _download_remainder(url, path, timeout)
+            if path.stat().st_size == total_size or _compute_sha256(path) == sha256:
                 return None
-            cause = f"the server answered with status {status}"
-            if status < HTTPStatus.INTERNAL_SERVER_ERROR and status != HTTPStatus.TOO_MANY_REQUESTS:
-                return cause
+        except _ResponseError as error:
+            cause = str(error)
+            if not error.is_transient:
+                break
         except requests.Timeout, urllib3.exceptions.TimeoutError:
             cause = f"the server sent nothing for {timeout:g} seconds"
         except requests.RequestException, urllib3.exceptions.HTTPError:
-            cause = "the connection failed or was closed early"
-        failure_count = 0 if _get_size(path) > largest_size else failure_count + 1
-        largest_size = max(largest_size, _get_size(path))
-        if failure_count == MAX_FAILURES:
-            return cause
-        time.sleep(retry_delay * failure_count)
+            pass
+        failure_count = 0 if path.stat().st_size > previous_size else failure_count + 1
+    return cause
 
 
 def _download_remainder(url: str, path: Path, timeout: float) -> int | None:
-    """Request the missing bytes once. Return the HTTP status if it is an error."""
-    headers = {"Range": f"bytes={_get_size(path)}-", "Accept-Encoding": "identity"}
+    """Request the missing bytes once. Return the archive's size, if the server states it."""
+    size = path.stat().st_size
+    headers = {"Range": f"bytes={size}-", "Accept-Encoding": "identity"}
     with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
-        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and _get_size(path):
-            return None  # the file is already complete
+        status, start, total_size = response.status_code, 0, response.raw.length_remaining
+        content_range = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
+        if status != HTTPStatus.OK:
+            total_size = int(content_range[2]) if content_range and content_range[2] else None
+        if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return total_size
         if not response.ok:
-            return response.status_code
-        is_resumed = response.status_code == HTTPStatus.PARTIAL_CONTENT
-        with path.open("ab" if is_resumed else "wb") as file:
-            total = file.tell() + (response.raw.length_remaining or 0)
-            # read1 returns the bytes that have arrived, so a stall loses none of them.
-            while chunk := response.raw.read1(CHUNK_BYTES, decode_content=False):
+            is_transient = status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
+            raise _ResponseError(f"the server answered with status {status}", is_transient)
+        if status == HTTPStatus.PARTIAL_CONTENT:
+            start = int(content_range[1]) if content_range and content_range[1] else size + 1
+            if start > size:
+                raise _ResponseError(f"the server's Content-Range does not include byte {size}")
+        chunk = response.raw.read(len(GZIP_SIGNATURE), decode_content=False)
+        is_html = "html" in response.headers.get("Content-Type", "")
+        if is_html or (start == 0 and not GZIP_SIGNATURE.startswith(chunk)):
+            raise _ResponseError("the server sent another document, such as a login page")
+        with path.open("r+b") as file:  # a response from an earlier byte truncates nothing
+            file.seek(start)
+            while chunk:
                 file.write(chunk)
-                progress.report(min(file.tell() / total, 1.0) if total else 0.0)
-    return None
+                progress.report(min(file.tell() / total_size, 1.0) if total_size else 0.0)
+                # read1 returns the bytes that have arrived, so a stall loses none of them.
+                chunk = response.raw.read1(CHUNK_BYTES, decode_content=False)
+    return total_size
 
 
 def _extract_batches(archive: Path, directory: Path) -> None:
@@ -131,7 +157,3 @@ def _extract_batches(archive: Path, directory: Path) -> None:
 def _compute_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _get_size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0

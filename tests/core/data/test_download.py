@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import http.server
 import io
@@ -43,14 +44,23 @@ class ArchiveHandler(http.server.BaseHTTPRequestHandler):
             self.send_headers(302, {"Location": "/moved"})
             return
         fault = self.server.faults.pop(0) if self.server.faults else None
+        if isinstance(fault, tuple):
+            self.send_headers(*fault[:2])
+            self.wfile.write(fault[2])
+            return
         start = 0 if fault == "no range" else int(self.headers["Range"][6:-1])
         self.server.offsets.append(start)
         if isinstance(fault, int) or start >= len(ARCHIVE):
             self.send_headers(fault or 416, {})
             return
-        self.send_headers(206 if start else 200, {"Content-Length": len(ARCHIVE) - start})
+        start -= 100 * (fault == "overlap")
+        end = start + PART_BYTES if fault == "partial" else len(ARCHIVE)
+        headers = {"Content-Range": f"bytes {start}-{end - 1}/{len(ARCHIVE)}"} if start else {}
+        headers |= {} if fault == "no length" else {"Content-Length": end - start}
+        self.send_headers(206 if start else 200, headers)
+        is_cut = fault in ("cut", "stall", "no length")
         with suppress(ConnectionError):
-            self.wfile.write(ARCHIVE[start:][: PART_BYTES if fault in ("cut", "stall") else None])
+            self.wfile.write(ARCHIVE[start : start + PART_BYTES if is_cut else end])
         if fault == "stall":
             self.server.stopped.wait()
 
@@ -102,6 +112,12 @@ def test_fetch_then_load(server, tmp_path, monkeypatch):
         pytest.param(["stall"], [0, PART_BYTES], marks=pytest.mark.slow),
         (["cut", 503], [0, PART_BYTES, PART_BYTES]),
         (["cut", "no range"], [0, 0]),
+        (["cut", "overlap"], [0, PART_BYTES]),
+        (["cut", "partial"], [0, PART_BYTES, 2 * PART_BYTES]),
+        (["no length", "no length"], [0, PART_BYTES, 2 * PART_BYTES]),
+        (["cut", (200, {}, ARCHIVE[:10])], [0, PART_BYTES]),
+        (["cut", (200, {"Content-Length": 0}, b"")], [0, PART_BYTES]),
+        (["cut", (416, {"Content-Range": "bytes */10"}, b"")], [0, PART_BYTES]),
     ],
 )
 def test_resume_within_call(server, tmp_path, faults, offsets):
@@ -119,6 +135,23 @@ def test_resume_after_failure(server, tmp_path, statuses):
     fetch(server, tmp_path)
     assert server.offsets[-1] == PART_BYTES
     assert cifar.is_present(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        ((200, {}, b"<html>Log in</html>"), "login page"),
+        ((200, {"Content-Type": "text/html"}, gzip.compress(b"Log in")), "login page"),
+        ((206, {}, ARCHIVE), "Content-Range"),
+        ((206, {"Content-Range": f"bytes 5000-5009/{len(ARCHIVE)}"}, bytes(10)), "Content-Range"),
+    ],
+    ids=["login page", "compressed login page", "no range", "later range"],
+)
+def test_wrong_response_keeps_bytes(server, tmp_path, response, cause):
+    server.faults = ["cut", response]
+    with pytest.raises(InputError, match=cause):
+        fetch(server, tmp_path)
+    assert [path.read_bytes() for path in tmp_path.glob("*.part")] == [ARCHIVE[:PART_BYTES]]
 
 
 @pytest.mark.parametrize("threshold", [0, 1])

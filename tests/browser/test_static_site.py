@@ -3,10 +3,12 @@
 Most tests share one tab, since Python takes seconds to start in it.
 """
 
+import base64
 import csv
 import gzip
 import http.server
 import io
+import re
 import shutil
 import subprocess
 import threading
@@ -80,6 +82,7 @@ def directory(tmp_path_factory):
     directory = tmp_path_factory.mktemp("static")
     (directory / "lessons" / "figures").mkdir(parents=True)
     (directory / "lessons" / "own.md").write_text(LESSON, encoding="utf-8")
+    (directory / "lessons" / "notes.md").write_text("# Private notes\n## Exam")
     (directory / "lessons" / "figures" / "square.svg").write_text(SQUARE)
     return directory
 
@@ -229,6 +232,25 @@ def test_navigation_keeps_python_running(user):
     assert session_worker in user.page.workers
 
 
+@pytest.mark.parametrize("path", ["", "kernel/"])
+def test_shared_links(user, site, path):
+    open_link(user, site, f"{path}?depth=2")
+    user.page.locator("[data-command=share]").first.dispatch_event("click")
+    user.page.locator("dialog input[readonly]").first.wait_for()
+    link, *embeds = [field.input_value() for field in user.page.locator("dialog [readonly]").all()]
+    user.page.keyboard.press("Escape")
+    assert link.startswith(f"{site.url}{path}?")
+    assert embeds
+    assert all(f'src="{site.url}{path}?' in embed for embed in embeds)
+
+
+def test_prerendered_menu_omits_notes(site, directory):
+    document = (directory / "www" / SITE_PATH / "index.html").read_text("utf-8")
+    frame = base64.b64decode(re.search(r'"frame": "([^"]+)"', document)[1])
+    assert b"lesson=own" in frame
+    assert b"lesson=notes" not in frame
+
+
 def test_drag(user, site):
     open_link(user, site, "kernel?tab=heatmap&sigma_w=1")
     user.drag(user.locate_on_slider("sigma_w", 0.25), user.locate_on_slider("sigma_w", 0.75))
@@ -310,7 +332,9 @@ def test_new_export_replaces_cached_site(user, site, export_site, directory, mon
     wait_for_cached_files(user, "bundle.zip", 1)
     (old_bundle,) = (directory / "www").rglob("bundle.zip")
     shutil.rmtree(directory / "lessons" / "figures")
-    (directory / "lessons" / "own.md").write_text("# A revised lesson\n\n## Start\nNew text.\n")
+    (directory / "lessons" / "own.md").write_text(
+        "# A revised lesson\npublish: yes\n\n## Start\nNew text.\n"
+    )
     export_site()
     user.page.reload()
     assert "A revised lesson" in user.wait_until_idle().get_region("lessons").text_content()

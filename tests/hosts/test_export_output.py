@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from nngp_core import InputError
-from pages.hosts.export.output import MANIFEST_NAME, write_site
+from pages.hosts.export.output import MANIFEST_NAME, STAGING_PREFIX, write_site
+from pages.hosts.export.site import export_site
 
 OLD_SITE = {"nngp/old/main.js": b"old script", "kernel/index.html": b"old", "index.html": b"old"}
 NEW_SITE = {"nngp/new/main.js": b"new script", "kernel/index.html": b"new", "index.html": b"new"}
@@ -83,6 +84,15 @@ def test_manifest_entry_outside_directory_is_ignored(site, tmp_path):
     (site / MANIFEST_NAME).write_text(json.dumps(entries))
     write_site(site, NEW_SITE)
     assert (tmp_path / "notes.txt").exists()
+
+
+def test_staging_directory_is_removed_even_by_a_failed_export(site, tmp_path):
+    expected = read_tree(site)
+    (site / f"{STAGING_PREFIX}killed").mkdir()
+    (site / f"{STAGING_PREFIX}killed" / "0.backup").write_bytes(b"old")
+    with pytest.raises(InputError, match="has no lesson files"):
+        export_site(site, tmp_path, print)
+    assert read_tree(site) == expected
 
 
 @pytest.mark.parametrize("text", ["", "3", '{"files": 1}'])

@@ -3,6 +3,9 @@
 import base64
 import hashlib
 import io
+import os
+import signal
+import subprocess
 import sys
 import tarfile
 
@@ -53,6 +56,20 @@ def test_npm_failure_error(tmp_path, install_program):
     with pytest.raises(InputError, match=r"(?s)npm could not download.*network.*ENOTFOUND"):
         runtime.fetch_pyodide(tmp_path / "cache")
     assert list((tmp_path / "cache").iterdir()) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("signal_number", [signal.SIGTERM, signal.SIGKILL])
+def test_programs_end_with_the_exporter(tmp_path, install_program, signal_number):
+    """The pipe reaches its end only when npm and npm's child, which hold it open, have ended."""
+    os.mkfifo(pipe_path := tmp_path / "pipe")
+    install_program("npm", f"exec > '{pipe_path}'; (sleep 30; echo alive) & echo started; wait")
+    command = [sys.executable, "-m", "nngp_core", "export", tmp_path / "site"]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    with subprocess.Popen(command, env=environment) as exporter, pipe_path.open() as pipe:
+        assert pipe.readline() == "started\n"
+        exporter.send_signal(signal_number)
+        assert pipe.read() == ""
 
 
 def test_pyodide_checksum_error(tmp_path, install_program):

@@ -6,6 +6,7 @@ exported one that was edited since, belongs to the user.
 
 import hashlib
 import json
+import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -14,8 +15,15 @@ from pathlib import Path
 from nngp_core.errors import InputError
 
 MANIFEST_NAME = ".nngp-export.json"
+STAGING_PREFIX = ".nngp-staging-"
 
 type Checksums = list[tuple[str, str]]  # relative path and SHA-256
+
+
+def remove_staging_directories(directory: Path) -> None:
+    """Remove what a killed export left in `directory`."""
+    for path in directory.glob(f"{STAGING_PREFIX}*"):
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def check_output_directory(directory: Path, names: Iterable[str]) -> set[str]:
@@ -45,7 +53,7 @@ def write_site(directory: Path, files: Mapping[str, bytes]) -> None:
         *((name, content) for name, content in files.items() if name not in unchanged),
     ]
     directory.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".nngp-staging-", dir=directory) as temporary:
+    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=directory) as temporary:
         staging = Path(temporary)
         with ExitStack() as rollback:
             for index, (name, content) in enumerate(writes):

@@ -2,17 +2,18 @@
 
 import hashlib
 import json
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nngp_core.runtime.paths import ASSETS
 from pages.hosts.export import runtime
-from pages.hosts.export.bundle import STDLIB_NAME, Files, build_bundle
+from pages.hosts.export.bundle import STDLIB_NAME, Files, build_bundle, write_files
 from pages.hosts.export.documents import get_document_name, render_default_frames, render_documents
 from pages.hosts.export.lessons import read_lesson_files
 from pages.hosts.export.licenses import format_licenses
-from pages.hosts.export.output import check_output_directory, write_site
+from pages.hosts.export.output import check_output_directory, remove_staging_directories, write_site
 from pages.hosts.web_files import read_web_files
 from pages.model.assets import AssetLoader
 from pages.views.catalog import PAGES
@@ -24,20 +25,22 @@ def export_site(
     output_directory: Path, lesson_directory: Path | None, report_step: Callable[[str], object]
 ) -> None:
     """Write the site, or raise InputError and leave `output_directory` as it was."""
+    remove_staging_directories(output_directory)
     check_output_directory(output_directory, map(get_document_name, PAGES))  # before the slow steps
     write_site(output_directory, build_site(lesson_directory, report_step))
 
 
 def build_site(lesson_directory: Path | None, report_step: Callable[[str], object]) -> Files:
     """Return the site's files, each after those that it refers to."""
-    lessons = read_lesson_files(lesson_directory, PAGES) if lesson_directory else {}
+    lessons = read_lesson_files(lesson_directory, PAGES, report_step) if lesson_directory else {}
     report_step("Getting Pyodide and the Python packages…")
     pyodide = runtime.fetch_pyodide(runtime.get_cache_directory())
     wheels = runtime.fetch_wheels(runtime.get_cache_directory())
     report_step("Compiling for the browser, and rendering the pages…")
-    with ThreadPoolExecutor(1) as executor:  # the compiler is another process
-        bundle = executor.submit(build_bundle, pyodide, wheels, lessons)
-        frames = render_default_frames(PAGES, AssetLoader(ASSETS, lesson_directory))
+    with ThreadPoolExecutor(1) as executor, tempfile.TemporaryDirectory() as published_directory:
+        bundle = executor.submit(build_bundle, pyodide, wheels, lessons)  # another process
+        write_files(Path(published_directory), lessons)  # the menus must list no other file
+        frames = render_default_frames(PAGES, AssetLoader(ASSETS, Path(published_directory)))
     # Some hosts do not know the type of .mjs, and some have browsers decompress .gz.
     groups = {
         "web": read_web_files(),

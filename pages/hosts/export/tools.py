@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,14 +22,15 @@ def find_node_program(name: str) -> str:
 
 def run_program(command: Sequence[str | Path], directory: Path, failure_message: str) -> None:
     """Run `command` in `directory`. If it fails, raise InputError with the end of its output."""
-    result = subprocess.run(
-        command,
+    with subprocess.Popen(
+        [sys.executable, "-P", Path(__file__).with_name("supervisor.py"), *command],
         cwd=directory,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         errors="replace",
-    )
-    if result.returncode:
-        output = result.stdout.strip()[-QUOTED_CHARACTER_COUNT:]
-        raise InputError(f"{failure_message}\n\n{output}")
+    ) as process:
+        output = "".join(process.stdout or ()).strip()  # `communicate` would close stdin
+    if process.returncode:
+        raise InputError(f"{failure_message}\n\n{output[-QUOTED_CHARACTER_COUNT:]}")

@@ -1,0 +1,25 @@
+"""A script that runs its arguments as a command, and kills that when standard input closes.
+
+The exporter holds the other end of the pipe, which closes however it ends, even by SIGKILL.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+
+def kill_descendants_at_end_of_input() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+if __name__ == "__main__":
+    child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL)
+    threading.Thread(target=kill_descendants_at_end_of_input, daemon=True).start()
+    sys.exit(child.wait())

@@ -7,7 +7,7 @@ import pytest
 from websockets.sync.client import connect
 
 from pages.views.catalog import PAGES
-from tests.support.processes import run_server
+from tests.support.processes import NNGP_COMMAND, run_server
 
 TIMEOUT = 90.0
 # Nothing but loopback is resolved or contacted.
@@ -17,6 +17,15 @@ user_pref("network.captive-portal-service.enabled", false);
 user_pref("network.connectivity-service.enabled", false);
 """
 READ_CANVASES = "[...document.querySelectorAll('main canvas')].map((c) => c.toDataURL()).join()"
+
+FORMULA_LESSON = r"""# Formulas
+## Layout
+$$\begin{aligned} a &= b \\ a + b + c &= \boxed{d} \end{aligned}
+\left(\rule{1em}{4em}\right)$$
+"""
+MEASURE_FORMULA = """document.fonts.check('1em "NNGP Math"') &&
+    [...document.querySelectorAll('.lesson :is(mi, mo, [notation])')].map(
+        (e) => ({ text: e.textContent, ...e.getBoundingClientRect().toJSON() }))"""
 
 
 class Firefox:
@@ -99,3 +108,19 @@ def test_every_page_opens_and_a_slider_drags(firefox, server):
     assert float(firefox.evaluate("new URL(location).searchParams.get('sigma_w')")) > 3
     assert firefox.evaluate(READ_CANVASES) != before
     assert firefox.errors == []
+
+
+def test_formula_layout_here_and_in_chromium(firefox, visit, tmp_path):
+    (tmp_path / "formulas.md").write_text(FORMULA_LESSON)
+    with run_server([*NNGP_COMMAND, "--lessons", str(tmp_path)]) as server:
+        firefox.open(url := f"{server.url}/?lesson=formulas")
+        for browser in (firefox, visit(url).page):
+            deadline = time.monotonic() + TIMEOUT
+            while not (boxes := browser.evaluate(MEASURE_FORMULA)):
+                assert time.monotonic() < deadline
+            a, equals, _, _, _, _, _, c, next_equals, frame, d, parenthesis, _ = boxes
+            assert equals["left"] == pytest.approx(next_equals["left"], abs=1)
+            assert equals["bottom"] < next_equals["top"] + 1
+            assert a["right"] == pytest.approx(c["right"], abs=2)
+            assert frame["width"] > d["width"] + 4
+            assert parenthesis["height"] > 50

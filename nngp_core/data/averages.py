@@ -6,6 +6,7 @@ import numpy as np
 
 from nngp_core.arrays import Array
 from nngp_core.errors import InputError
+from nngp_core.inference.observations import select_independent_rows
 
 MAX_BINS = 300
 
@@ -16,7 +17,7 @@ class RowAverages:
 
     x: Array  # (groups,), in [−1, 1]
     y: Array  # (groups,), from rows with mean 0 and variance 1
-    counts: Array  # (groups,)
+    counts: Array  # (groups,), without copied rows
     scatter: float  # the rows' summed squared distance from their averages
     is_binned: bool
     x_centre: float
@@ -29,6 +30,8 @@ def average_rows(x: Array, y: Array, default_x_scale: float) -> RowAverages:
     """Average rows with equal x or, above MAX_BINS distinct x, rows in the same bin."""
     if max(np.abs(x).max(), np.abs(y).max()) > 1e300:
         raise InputError("Values beyond 1e300 cannot be fitted. Use larger units.")
+    rows = select_independent_rows(x[:, None], y[:, None])
+    x, y = x[rows], y[rows]
     x_centre, x_scale = _measure_range(x)
     x_scale = x_scale or max(default_x_scale, 1e-6 * abs(x_centre))
     y_centre, y_scale = _measure_moments(y)

@@ -1,19 +1,21 @@
-"""What the regressor and the classifier share: scaling, hyperparameter search and conditioning."""
+"""What the regressor and the classifier share: validation, tuning and conditioning."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from nngp_core.arrays import EPSILON, Array, validate_unmasked
+from nngp_core.arrays import EPSILON, Array, Indices, validate_unmasked
 from nngp_core.errors import InputError
 from nngp_core.estimators.kernel import ActivationLike, create_kernel
+from nngp_core.estimators.preprocessing import convert_to_dense, fit_input_scaler
 from nngp_core.inference.evidence import EvidenceMaximum, maximize_evidence
 from nngp_core.inference.posterior import condition
 from nngp_core.inference.solver import require_solver_memory
@@ -26,6 +28,9 @@ NOISE_ROW_RANGE = 1000, 3000  # half of the rows, clipped to this, choose the sc
 SEARCH_RANGES = {"sigma_w": (0.03, 30.0), "sigma_b": (1e-3, 100.0)}
 SEARCH_STARTS = {"sigma_w": (0.7, 1.4, 2.8), "sigma_b": (0.3, 2.0)}
 MAX_SEARCH_EVALUATIONS = 40
+NOISE_GUESS = 0.01  # a variance, relative to that of the targets; see maximize_evidence
+MIN_CONTRAST = 1e-6  # of a kernel's range to its maximum; a search avoids flatter kernels
+INPUT_FORMAT = {"dtype": np.float64, "accept_sparse": "csr"}
 
 
 class BaseNNGP(BaseEstimator):  # type: ignore[misc]
@@ -46,59 +51,76 @@ class BaseNNGP(BaseEstimator):  # type: ignore[misc]
         self.activation = activation
         self.kernel = kernel
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _validate_training_data(
         self, X: ArrayLike, y: ArrayLike, **options: bool
     ) -> tuple[Array, Any]:
         validate_unmasked("X", X)
         validate_unmasked("y", y)
-        inputs, targets = validate_data(self, X, y, dtype=np.float64, **options)
-        return inputs, targets
+        inputs, targets = validate_data(self, X, y, **INPUT_FORMAT, **options)
+        return convert_to_dense(inputs), targets
 
     def _transform_inputs(self, X: ArrayLike) -> Array:
         check_is_fitted(self, "posterior_")
         validate_unmasked("X", X)
-        inputs = validate_data(self, X, dtype=np.float64, reset=False)
+        inputs = convert_to_dense(validate_data(self, X, **INPUT_FORMAT, reset=False))
         return np.asarray(self.x_scaler_.transform(inputs))
 
-    def _fit_posterior(self, inputs: Array, targets: Array) -> float:
-        """Fit centred `targets` of about unit size, and return their noise variance."""
+    def _fit_posterior(
+        self, inputs: Array, targets: Array, tuning_rows: Indices, fit_offset: bool
+    ) -> float:
+        """Fit centred `targets` of about unit size, and return their noise variance.
+
+        Only `tuning_rows` choose the hyperparameters. See `maximize_evidence` for `fit_offset`.
+        """
         require_solver_memory(len(inputs))
-        self.x_scaler_ = StandardScaler().fit(inputs)
+        self.x_scaler_ = fit_input_scaler(inputs)
         x = np.asarray(self.x_scaler_.transform(inputs))
-        order = np.random.default_rng(0).permutation(len(x))
-        search_rows = order[:MAX_SEARCH_ROWS]
-        noise_rows = order[: np.clip(len(x) // 2, *NOISE_ROW_RANGE)]
-        self.network_ = self._search_network(x[search_rows], targets[search_rows])
-        best = self._maximize_evidence(self.network_, x[noise_rows], targets[noise_rows])
-        kernel = Scaled(create_kernel(self.kernel, self.network_), best.scale)
+        y = targets[:, targets.any(axis=0)] if targets.any() else targets  # constants have no noise
+        maximize = partial(
+            maximize_evidence, fit_offset=fit_offset, noise_guess=NOISE_GUESS * float(y.var())
+        )
+        order = np.random.default_rng(0).permutation(tuning_rows)
+        rows = order[:MAX_SEARCH_ROWS]
+        self.network_ = self._search_network(x[rows], y[rows], maximize)
+        kernel = create_kernel(self.kernel, self.network_)
+        rows = order[: np.clip(len(x) // 2, *NOISE_ROW_RANGE)]
+        best = maximize(kernel(x[rows], x[rows]), y[rows])
         # The fitted noise exceeds this jitter, which grows only if the matrix is indefinite.
-        self.posterior_ = condition(kernel, x, targets, best.noise_variance, jitter=EPSILON)
+        self.posterior_ = condition(
+            Scaled(kernel, best.scale), x, targets, best.noise_variance, jitter=EPSILON
+        )
         self.scale_ = best.scale
         return best.noise_variance + self.posterior_.jitter
 
-    def _maximize_evidence(self, net: Network, x: Array, targets: Array) -> EvidenceMaximum:
-        return maximize_evidence(create_kernel(self.kernel, net)(x, x), targets)
-
-    def _search_network(self, x: Array, targets: Array) -> Network:
+    def _search_network(
+        self, x: Array, y: Array, maximize: Callable[[Array, Array], EvidenceMaximum]
+    ) -> Network:
         """Maximise the evidence over the logarithm of each sigma that is None."""
         names = [name for name in SEARCH_RANGES if getattr(self, name) is None]
         fixed = {name: getattr(self, name) for name in SEARCH_RANGES if name not in names}
         initial = Network(self.depth, activation=self.activation, **fixed)
-        if not names or not targets.any():
+        if not names or (y == y[0]).all():
             return initial
 
         def create_network(point: Array) -> Network:
             return replace(initial, **dict(zip(names, np.exp(point), strict=True)))
 
-        def compute_cost(point: Array) -> float:
+        def compute_loss(point: Array) -> float:
             try:
-                return -self._maximize_evidence(create_network(point), x, targets).log_evidence
+                matrix = create_kernel(self.kernel, create_network(point))(x, x)
             except InputError:  # such as a variance beyond float64, in a deep network
                 return math.inf
+            is_resolved = np.ptp(matrix) > MIN_CONTRAST * matrix.max()
+            return -maximize(matrix, y).log_evidence if is_resolved else math.inf
 
-        start = min(np.log(list(product(*map(SEARCH_STARTS.__getitem__, names)))), key=compute_cost)
+        start = min(np.log(list(product(*map(SEARCH_STARTS.__getitem__, names)))), key=compute_loss)
         low, high = np.log([SEARCH_RANGES[name] for name in names]).T
         best = minimize_bounded(
-            compute_cost, start, low, high, MAX_SEARCH_EVALUATIONS, 1e-4, difference_step=1e-3
+            compute_loss, start, low, high, MAX_SEARCH_EVALUATIONS, 1e-4, difference_step=1e-3
         )
         return create_network(best.point)

@@ -9,13 +9,15 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from nngp_core.arrays import Array
 from nngp_core.estimators.base import BaseNNGP
+from nngp_core.estimators.preprocessing import drop_copies
 from nngp_core.inference.calibration import fit_calibration
 
 
 class NNGPClassifier(ClassifierMixin, BaseNNGP):  # type: ignore[misc]
     """Gaussian-process regression on one-hot labels, with calibrated probabilities.
 
-    Columns are standardised. The noise, the kernel's scale and the sigmas maximise the evidence.
+    Copied rows are dropped, and columns are standardised. The noise, the kernel's scale and the
+    sigmas maximise the evidence.
     A softmax, fitted to leave-one-out predictions, converts the outputs to probabilities.
 
     Parameters
@@ -48,11 +50,15 @@ class NNGPClassifier(ClassifierMixin, BaseNNGP):  # type: ignore[misc]
         inputs, targets = self._validate_training_data(X, y)
         check_classification_targets(targets)
         self.classes_, labels = np.unique(targets, return_inverse=True)
+        inputs, labels = drop_copies(inputs, labels)
         one_hot = (labels[:, None] == np.arange(len(self.classes_))).astype(np.float64)
         self._class_shares = one_hot.mean(axis=0)
-        self.noise_variance_ = self._fit_posterior(inputs, one_hot - self._class_shares)
+        # A class of one row cannot be predicted from the other rows, whatever the model.
+        rows = np.flatnonzero(np.bincount(labels)[labels] > 1)
+        centred, tuning_rows = one_hot - self._class_shares, rows if len(rows) else np.arange(1)
+        self.noise_variance_ = self._fit_posterior(inputs, centred, tuning_rows, fit_offset=True)
         scores = self.posterior_.predict_leave_one_out() + self._class_shares
-        self.calibration_ = fit_calibration(scores, labels)
+        self.calibration_ = fit_calibration(scores[rows], labels[rows])
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:

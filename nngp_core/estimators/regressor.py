@@ -5,18 +5,18 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.preprocessing import StandardScaler
 
 from nngp_core.arrays import Array
 from nngp_core.errors import InputError
 from nngp_core.estimators.base import BaseNNGP
+from nngp_core.estimators.preprocessing import drop_copies, fit_scaler
 
 
 class NNGPRegressor(MultiOutputMixin, RegressorMixin, BaseNNGP):  # type: ignore[misc]
     """Gaussian-process regression with a network's kernel, for raw tables.
 
-    Columns and targets are standardised. The noise, the kernel's scale and the sigmas maximise
-    the evidence.
+    Copied rows are dropped, and columns and targets are standardised. The noise, the kernel's
+    scale and the sigmas maximise the evidence.
 
     Parameters
     ----------
@@ -52,9 +52,11 @@ class NNGPRegressor(MultiOutputMixin, RegressorMixin, BaseNNGP):  # type: ignore
         """Fit X, (n, d), and y, (n,) or (n, outputs). Raises ValueError if either is invalid."""
         inputs, targets = self._validate_training_data(X, y, multi_output=True, y_numeric=True)
         columns = np.asarray(targets, dtype=np.float64).reshape(len(targets), -1)
-        self.y_scaler_ = StandardScaler().fit(columns)
-        self._output_shape = targets.shape[1:]
-        self._noise = self._fit_posterior(inputs, np.asarray(self.y_scaler_.transform(columns)))
+        inputs, columns = drop_copies(inputs, columns)
+        self.y_scaler_, self._output_shape = fit_scaler(columns), targets.shape[1:]
+        standardized = np.asarray(self.y_scaler_.transform(columns))
+        rows = np.arange(len(inputs))
+        self._noise = self._fit_posterior(inputs, standardized, rows, fit_offset=False)
         self.noise_variance_ = self._rescale_variance(np.array(self._noise))
         return self
 
@@ -93,8 +95,9 @@ class NNGPRegressor(MultiOutputMixin, RegressorMixin, BaseNNGP):  # type: ignore
         return mean
 
     def _rescale_mean(self, mean: Array) -> Array:
-        return np.reshape(self.y_scaler_.inverse_transform(mean), (-1, *self._output_shape))
+        rescaled = self.y_scaler_.mean_ + np.sqrt(self.y_scaler_.var_) * mean
+        return np.reshape(rescaled, (-1, *self._output_shape))
 
     def _rescale_variance(self, variance: Array) -> Array:
-        y_variance: Array = self.y_scaler_.scale_.reshape(self._output_shape) ** 2
+        y_variance: Array = self.y_scaler_.var_.reshape(self._output_shape)
         return np.multiply.outer(variance, y_variance)

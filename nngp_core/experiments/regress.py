@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from nngp_core.arrays import EPSILON, Array
 from nngp_core.data.averages import RowAverages
@@ -31,7 +32,7 @@ class RegressionResult:
     noise_sd : float
         The noise standard deviation of one row.
     log_evidence : float
-        The log evidence of all rows, with the constant offset integrated out.
+        The log evidence of the rows, or of their bins, with the constant offset integrated out.
     row_count, bin_count : int
         The number of rows, and of bins; `bin_count` is 0 if the rows were not binned.
     points_x, points_y : ndarray
@@ -54,7 +55,7 @@ class RegressionResult:
 
     @property
     def summary(self) -> str:
-        binning = f", averaged in {self.bin_count} bins with the noise weighted to match"
+        binning = f", averaged in {self.bin_count} bins"
         return (
             f"Fitted {format_row_count(self.row_count)}{binning if self.bin_count else ''}. "
             f"The evidence puts the noise sd at {self.noise_sd:.3g}."
@@ -97,13 +98,18 @@ def regress(net: Network, series: DataSeries, log_x: bool = False) -> Regression
     gram = kernel(net, np.concatenate([data.x, grid]))
     gram /= gram.max() or 1.0
 
-    is_constant = not (data.y.any() or data.scatter)
-    if is_constant:  # the evidence has no maximum
+    # Rows in a bin can share an error, such as a season, so their scatter says nothing about the
+    # noise of their average. Each bin then counts as one row on average.
+    weights, scatter = data.counts, data.scatter
+    if data.is_binned:
+        weights, scatter = weights / weights.mean(), 0.0
+    if data.y.any() or scatter:
+        train, noise_guess = gram[:group_count, :group_count], _guess_noise(data, weights)
+        fit = maximize_evidence(train, data.y, weights, scatter, True, noise_guess)
+    else:  # the evidence has no maximum
         fit = EvidenceMaximum(1.0, 0.01, 0.0, np.zeros(()), False, False)
-    else:
-        train = gram[:group_count, :group_count]
-        fit = maximize_evidence(train, data.y, data.counts, data.scatter, fit_offset=True)
-    mean, variance, draws = _predict_on_grid(fit.scale * gram, data, fit)
+    mean, variance, draws = _predict_on_grid(fit.scale * gram, data.y, weights, fit)
+    noise_variance = fit.noise_variance + (data.scatter - scatter) / data.counts.sum()
 
     def restore_x(x: Array) -> Array:
         return (
@@ -119,8 +125,8 @@ def regress(net: Network, series: DataSeries, log_x: bool = False) -> Regression
         mean=data.y_centre + data.y_scale * mean,
         sd=data.y_scale * np.sqrt(variance),
         draws=data.y_centre + data.y_scale * draws,
-        noise_sd=data.y_scale * float(np.sqrt(fit.noise_variance)),
-        log_evidence=fit.log_evidence - (row_count - 1) * float(np.log(data.y_scale)),
+        noise_sd=data.y_scale * float(np.sqrt(noise_variance)),
+        log_evidence=fit.log_evidence - float((weights.sum() - 1) * np.log(data.y_scale)),
         row_count=row_count,
         bin_count=group_count if data.is_binned else 0,
         points_x=series.x if draws_rows else restore_x(data.x),
@@ -129,19 +135,30 @@ def regress(net: Network, series: DataSeries, log_x: bool = False) -> Regression
     )
 
 
+def _guess_noise(data: RowAverages, weights: Array) -> float:
+    """Estimate a row's noise variance from the residuals of local lines, or of local parabolas."""
+    estimates = []
+    for size in range(3, min(len(data.x), 4) + 1):
+        x, y, root = (sliding_window_view(v, size) for v in (data.x, data.y, np.sqrt(weights)))
+        powers = root[..., None] * (x - x[:, :1])[..., None] ** np.arange(size - 1)
+        contrasts = np.linalg.qr(powers, mode="complete").Q[..., -1]  # orthogonal to all powers
+        estimates.append(float(np.mean(np.vecdot(contrasts, root * y) ** 2)))
+    return min(estimates, default=0.0)
+
+
 def _predict_on_grid(
-    gram: Array, data: RowAverages, fit: EvidenceMaximum
+    gram: Array, y: Array, weights: Array, fit: EvidenceMaximum
 ) -> tuple[Array, Array, Array]:
     """Compute the mean, variance and draws on the grid, whose entries follow the data's in `gram`.
 
     The offset has a flat prior, which adds one term to the covariance (Rasmussen and Williams,
     equation 2.42).
     """
-    train, test = np.split(np.arange(len(gram), dtype=np.float64), [len(data.x)])
-    lookup, noise = Precomputed(gram, np.diagonal(gram)), fit.noise_variance / data.counts
+    train, test = np.split(np.arange(len(gram), dtype=np.float64), [len(y)])
+    lookup, noise = Precomputed(gram, np.diagonal(gram)), fit.noise_variance / weights
     residual, constant = (
         condition(lookup, train, targets, noise, jitter=EPSILON)
-        for targets in (data.y - fit.offset, np.ones(len(train)))
+        for targets in (y - fit.offset, np.ones(len(train)))
     )
     offset_precision = constant.best_scale * len(train)  # 1ᵀK⁻¹1
     offset_effect = (1 - constant.mean(test)) / np.sqrt(offset_precision)
@@ -157,11 +174,11 @@ def _collect_notes(series: DataSeries, fit: EvidenceMaximum, log_x: bool) -> tup
         decades = np.log10(series.x.max()) - np.log10(series.x.min())
         notes.append(
             f"'{series.x_name}' spans {decades:.0f} decades, so a linear axis crowds its small "
-            "values together. Try a logarithmic x (--log-x)."
+            "values together. Try “Logarithmic x”."
         )
     if fit.is_noise_at_floor:
         notes.append(
-            "The noise sd is the smallest that float64 resolves beside this kernel. The data may "
+            "The noise sd is the smallest that can be computed with this kernel. The data may "
             "have less."
         )
     if fit.is_signal_at_floor:

@@ -27,6 +27,7 @@ def maximize_evidence(
     counts: Array | None = None,
     scatter: float = 0.0,
     fit_offset: bool = False,
+    noise_guess: float = 0.0,
 ) -> EvidenceMaximum:
     """Fit y ~ N(offset, scale · `matrix` + noise_variance / `counts`) by its evidence.
 
@@ -48,6 +49,9 @@ def maximize_evidence(
     fit_offset : bool
         Integrate out an unknown constant (restricted maximum likelihood). Without it, centred
         targets count as evidence against the kernel's constant part, which favours noise alone.
+    noise_guess : float
+        A rough noise variance. The prior on the noise sd is uniform below its root, and uniform in
+        the logarithm above. A few rows can be interpolated, so without it they often get no noise.
 
     Returns
     -------
@@ -89,18 +93,21 @@ def maximize_evidence(
         cost = misfit / scale + value_count * math.log(2 * math.pi * scale)
         return cost + output_count * log_determinant, scale, offset
 
+    def compute_objective(log_ratio: float) -> float:
+        cost, scale, _ = compute_profile(log_ratio)
+        shortfall = noise_guess / (scale * math.exp(log_ratio))
+        return cost + math.log(max(shortfall, 1.0))
+
     is_constant = not (scatter or np.any(y - y[0] if fit_offset else y))
     trace = max(float(eigenvalues.sum()), 1.0)
     low, high = math.log(20 * EPSILON * trace), math.log(trace)
     # The evidence can have several local maxima, so a scan precedes the refinement.
     scan = np.linspace(low, high, round((high - low) / math.log(10) * SCAN_POINTS_PER_DECADE))
-    costs = np.array([compute_profile(log_ratio)[0] for log_ratio in scan])
+    costs = np.array([compute_objective(log_ratio) for log_ratio in scan])
     index = int(np.argmax(costs <= costs.min() + 1e-9))  # ties go to the smallest noise
     bracket = scan[max(index - 1, 0)], scan[min(index + 1, len(scan) - 1)]
-    refined = minimize_scalar(
-        lambda log_ratio: compute_profile(log_ratio)[0], *bracket, tolerance=1e-4
-    )
-    log_ratio = refined if compute_profile(refined)[0] < costs[index] - 1e-9 else scan[index]
+    refined = minimize_scalar(compute_objective, *bracket, tolerance=1e-4)
+    log_ratio = refined if compute_objective(refined) < costs[index] - 1e-9 else scan[index]
     cost, scale, offset = compute_profile(log_ratio)
     return EvidenceMaximum(
         scale=scale / unit,

@@ -6,12 +6,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import issparse
 from sklearn import datasets
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.metrics import log_loss, r2_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, train_test_split
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from nngp_core import InputError, kernel, ntk
@@ -99,6 +104,114 @@ def test_regressor_is_invariant_to_units():
     model = NNGPRegressor().fit((X[:50] + 2000) * x_scales, 1e-9 * (Y[:50] + 300))
     actual = model.predict((X[50:] + 2000) * x_scales, return_std=True)
     assert_allclose(actual, [1e-9 * (mean + 300), 1e-9 * sd], rtol=1e-3)
+
+
+def test_regressor_on_repeated_diabetes_rows():
+    x, y = datasets.load_diabetes(return_X_y=True, scaled=False)
+    rows = np.r_[:150, :10]
+    model = NNGPRegressor().fit(x[rows], y[rows])
+    assert model.score(x[150:], y[150:]) == pytest.approx(0.49, abs=0.02)
+    assert model.noise_variance_ == pytest.approx(2600, rel=0.05)
+
+
+def generate_table(rng, row_count):
+    """Return noisy targets of continuous, rounded, indicator and constant columns."""
+    x = rng.normal(size=(row_count, 5))
+    x[:, 2], x[:, 3], x[:, 4] = x[:, 2].round(), x[:, 3] > 1, 7.0
+    return x, np.sin(x[:, 0]) + x[:, 1:4].sum(axis=1) + rng.normal(size=row_count)
+
+
+def predict_with_uncertainty(estimator, x, y, x_new):
+    if estimator is NNGPRegressor:
+        return np.array(NNGPRegressor().fit(x, y).predict(x_new, return_std=True))
+    return NNGPClassifier().fit(x, y > 0).predict_proba(x_new)
+
+
+@pytest.mark.parametrize("estimator", [NNGPRegressor, NNGPClassifier])
+@settings(max_examples=8)
+@given(seed=st.integers(0, 10**6), copy_count=st.integers(1, 120), dtype=st.sampled_from("fd"))
+def test_copied_rows_change_nothing(estimator, seed, copy_count, dtype):
+    rng = np.random.default_rng(seed)
+    x, y = generate_table(rng, 50)
+    x, y = x.round(3), y.round(3)
+    rows = rng.integers(40, size=copy_count)
+    x_copied, y_copied = (np.concatenate([v[:40], v[rows].astype(dtype)]) for v in (x, y))
+    expected = predict_with_uncertainty(estimator, x[:40], y[:40], x[40:])
+    assert_allclose(predict_with_uncertainty(estimator, x_copied, y_copied, x[40:]), expected)
+
+
+@pytest.mark.parametrize("estimator", [NNGPRegressor, NNGPClassifier])
+@settings(max_examples=8)
+@given(seed=st.integers(0, 10**6))
+def test_units_change_nothing(estimator, seed):
+    rng = np.random.default_rng(seed)
+    x, y = generate_table(rng, 50)
+    x[40:, 4] += 1  # constant in training only
+    converted = (x + rng.uniform(-300, 300, 5)) * 10 ** rng.uniform(-6, 6, 5)
+    y_unit = 10 ** rng.uniform(-6, 6)
+    expected = predict_with_uncertainty(estimator, x[:40], y[:40], x[40:])
+    actual = predict_with_uncertainty(estimator, converted[:40], y_unit * y[:40], converted[40:])
+    assert_allclose(actual / (y_unit if estimator is NNGPRegressor else 1), expected, atol=0.01)
+
+
+@pytest.mark.slow
+def test_classifier_on_doubled_noisy_rows():
+    x, y = datasets.make_classification(2120, 5, flip_y=0.5, random_state=0)
+    rows = np.r_[:120, :120]
+    model = NNGPClassifier().fit(x[rows], y[rows])
+    confidence = model.predict_proba(x[120:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(x[120:], y[120:]), abs=0.08)
+
+
+def test_classifier_keeps_frequencies_of_discrete_rows():
+    counts = [90, 10, 30, 70]
+    x, y = np.repeat([[0], [0], [1], [1]], counts, axis=0), np.repeat([0, 1, 0, 1], counts)
+    probabilities = NNGPClassifier().fit(x, y).predict_proba([[0], [1]])
+    assert_allclose(probabilities[:, 1], [0.1, 0.7], atol=0.03)
+
+
+@pytest.mark.parametrize("class_size", [1, 2, 3])
+def test_classifier_on_tiny_classes(class_size):
+    x, y = datasets.load_digits(return_X_y=True)
+    rows = np.concatenate([np.flatnonzero(y == label)[:class_size] for label in range(10)])
+    model = NNGPClassifier().fit(x[rows], y[rows])
+    confidence = model.predict_proba(x[100:]).max(axis=1).mean()
+    assert confidence == pytest.approx(model.score(x[100:], y[100:]), abs=0.2)
+    assert model.predict_proba(x[rows]).max(axis=1).mean() > 0.9
+
+
+def test_classifier_with_one_tiny_class():
+    x, y = datasets.load_iris(return_X_y=True)
+    model = NNGPClassifier().fit(x[:101], y[:101])
+    assert model.predict_proba(x[:100]).max(axis=1).mean() > 0.95
+    assert model.predict(x[100:101]) == 2
+
+
+def test_regressor_noise_on_few_rows():
+    model = NNGPRegressor().fit(np.c_[1:7], [2, 4.1, 5.9, 8, 10.3, 12.1])
+    assert np.sqrt(model.noise_variance_) == pytest.approx(0.12, abs=0.05)
+
+
+def test_constant_output_beside_noisy_one():
+    expected = NNGPRegressor().fit(X[:50], Y[:50]).predict(X[50:], return_std=True)
+    model = NNGPRegressor().fit(X[:50], np.column_stack([Y[:50], np.full(50, 0.001)]))
+    mean, sd = model.predict(X[50:], return_std=True)
+    assert_allclose([mean[:, 0], sd[:, 0]], expected, rtol=1e-3)
+    assert_allclose([mean[:, 1], sd[:, 1]], [10 * [0.001], 10 * [0]])
+
+
+@pytest.mark.slow
+def test_skewed_sparse_one_hot_category():
+    rng = np.random.default_rng(0)
+    shares = 1 / np.arange(1, 41)
+    category, x = rng.choice(40, 1500, p=shares / shares.sum()), rng.normal(size=(1500, 3))
+    signal = 2 * x[:, 0] + np.sin(2 * x[:, 1]) + 0.8 * rng.normal(size=40)[category]
+    y = signal + 0.3 * rng.normal(size=1500)
+    encoder = make_column_transformer((OneHotEncoder(), [3]), remainder="passthrough")
+    table = encoder.fit_transform(np.column_stack([x, category]))
+    score = NNGPRegressor().fit(table[:500], y[:500]).score(table[500:], y[500:])
+    assert issparse(table)
+    assert score > r2_score(y[500:], signal[500:]) - 0.03
 
 
 def test_regressor_multioutput_units():

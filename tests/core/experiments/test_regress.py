@@ -79,6 +79,33 @@ def test_binned_rows():
     assert result.sd.max() < 0.03
 
 
+@pytest.mark.parametrize("years", [10, 50, 90, 110, 200])
+def test_bins_do_not_amplify_seasons(years):
+    days = np.arange(365.25 * years)
+    seasonal = 10 - 10 * np.cos(2 * np.pi * days / 365.25)
+    y = seasonal + np.random.default_rng(0).normal(0, 3, len(days))
+    result = regress(COMMAND_NET, DataSeries(days, y))
+    assert y.min() < (result.mean - 2 * result.sd).min()
+    assert y.max() > (result.mean + 2 * result.sd).max()
+    residuals = y - np.interp(days, result.x, result.mean)
+    assert result.noise_sd == pytest.approx(residuals.std(), rel=0.2)
+
+
+@pytest.mark.parametrize("copy_count", [1, 2])
+def test_noise_of_six_rows(copy_count):
+    x, y = copy_count * [1, 2, 3, 4, 5, 6], copy_count * [2, 4.1, 5.9, 8, 10.3, 12.1]
+    assert regress(COMMAND_NET, create_series(x, y)).noise_sd == pytest.approx(0.1, abs=0.05)
+
+
+@pytest.mark.parametrize("noise_sd", [0.01, 0.1, 1])
+def test_few_rows_never_give_zero_noise(noise_sd):
+    x, rng = np.arange(1.0, 7.0), np.random.default_rng(0)
+    tables = (DataSeries(x, 2 * x + rng.normal(0, noise_sd, 6)) for _ in range(40))
+    ratios = [regress(COMMAND_NET, series).noise_sd / noise_sd for series in tables]
+    assert min(ratios) > 0.01
+    assert np.median(ratios) == pytest.approx(1, abs=0.4)
+
+
 def test_bins_with_outlying_x():
     x = np.append(np.linspace(0, 1, 1000), 1e4)
     result = regress(NET, DataSeries(x, np.sin(x)))

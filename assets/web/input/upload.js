@@ -10,7 +10,7 @@ export function listenToUploads(shell, channel) {
     const maxBytes = Number(input.dataset.maxBytes);
     const isTooLarge = content.size > maxBytes;
     shell.showStatus(
-      isTooLarge ? `The data must be at most ${Math.round(maxBytes / 1e6)} MB.` : "",
+      isTooLarge ? `The data must be at most ${Math.round(maxBytes / 2 ** 20)} MB.` : "",
     );
     if (isTooLarge) return;
     const reader = new FileReader();

@@ -110,7 +110,7 @@ def train_classifier(
     Parameters
     ----------
     net : Network
-        The prior of the initial weights.
+        The prior of the initial weights. With `sigma_b` = 0 the network has no biases to train.
     train, test : LabelledPoints
         Points in the plane. `test` affects only the accuracy.
     width, step_count, seed : int
@@ -137,12 +137,13 @@ def train_classifier(
     layer_sizes = 2, validate_integer("width", width, minimum=1), 1
     model = TrainableEnsemble(net, layer_sizes, seed=seed, dtype=np.float64)
     yield _take_snapshot(model, test, 0)
-    optimiser, targets = Adam(model.parameters), train.y[:, None]
+    trainable = slice(None, None, 1 if net.sigma_b else 2)  # weights and biases alternate
+    optimiser, targets = Adam(model.parameters[trainable]), train.y[:, None]
     for step in range(1, step_count + 1 if len(targets) else 0):
         progress.report(step / step_count)
         with np.errstate(all="ignore"):  # `_take_snapshot` reports an overflow
             _, gradients = model.compute_loss_and_gradients(train.x, targets)
-            optimiser.step(gradients, LEARNING_RATE / width**0.5)
+            optimiser.step(gradients[trainable], LEARNING_RATE / width**0.5)
         if step % SNAPSHOT_INTERVAL == 0:
             yield _take_snapshot(model, test, step)
 

@@ -65,3 +65,11 @@ def test_recorded_layers(depth, layers):
 def test_overflow_error():
     with pytest.raises(InputError, match="outputs overflow"):
         next(train_classifier(Network(40, 1e10), TRAIN, TEST))
+
+
+def test_network_without_biases_stays_homogeneous():
+    """With no biases, a ReLU network has f(2x) = 2 f(x), so it cannot draw a ring."""
+    points = generate_points("circle", 80)
+    *_, last = train_classifier(Network(2, 1.6, 0.0), points, points, step_count=200)
+    inner, outer = last.output[10:31, 10:31], last.output[::2, ::2]
+    np.testing.assert_allclose(np.clip(2 * inner, -1, 1), outer, atol=1e-6)

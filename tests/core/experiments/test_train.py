@@ -49,3 +49,9 @@ def test_by_width_resumes():
     (first,) = next(by_width(1, "relu", train=20, test=100))
     (second,) = next(by_width(1, "relu", train=20, test=100, max_width=20))
     assert second is first
+
+
+@pytest.mark.parametrize("optimiser", ["sgd", "adam"])
+def test_ensemble_without_biases_stays_zero_at_origin(optimiser):
+    *_, run = train_curves(Network(2, 1.4, 0.0), X, Y, [0.0], 8, 2, optimiser, step_count=20)
+    assert not run.frames[-1].curves.any()

@@ -1,6 +1,7 @@
 """How far a finite network's own variance is from its GP's, and the width that bounds this."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from nngp_core.network import Network
 
 INPUT = np.ones((1, 1))
 MAX_EXACT_WIDTH = 2**40
+MAX_ESTIMATED_ERROR = 100.0
 
 _NODES = np.linspace(-9.0, 9.0, 600)  # of the trapezoidal rule for a standard normal variable
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
@@ -110,3 +112,25 @@ def sample_own_variances(net: Network, width: int, count: int, seed: int = 0) ->
     array([5., 5.])
     """
     return np.concatenate(list(Ensemble(net, INPUT, width, count, seed).kernels())).ravel()
+
+
+def estimate_variance_error(net: Network, width: int) -> float:
+    """Estimate the root mean square of K̂(1, 1) / K(1, 1) − 1, also for a narrow network.
+
+    Each layer's K̂ / K is taken to be log-normal, and its mean and variance are propagated by
+    quadrature. The quadrature underestimates an error above `MAX_ESTIMATED_ERROR`.
+    """
+    limits = np.ravel(list(layer_kernels(net, INPUT, INPUT)))
+    nodes, weights = _NODES[::10], _WEIGHTS[::10] / _WEIGHTS[::10].sum()
+    mean, variance = 1.0, 0.0
+    for limit, next_limit in pairwise(limits):
+        log_variance = np.log1p(variance / mean**2)
+        own_variances = limit * mean * np.exp(log_variance**0.5 * nodes - log_variance / 2)
+        activations = net.phi.function(np.sqrt(own_variances[:, None]) * _NODES)
+        terms = (net.sigma_b**2 + (net.sigma_w * activations) ** 2) / next_limit
+        means = terms @ _WEIGHTS  # given the layer below
+        mean = means @ weights
+        variance = (
+            (means - mean) ** 2 + (terms - means[:, None]) ** 2 @ _WEIGHTS / width
+        ) @ weights
+    return float(np.sqrt((mean - 1) ** 2 + variance))

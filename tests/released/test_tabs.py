@@ -18,7 +18,9 @@ from tests.support.views import evaluate_link, run_snippet
 DIRECTORY = Path(__file__).with_name("0.2.0")
 TABS = json.loads((DIRECTORY / "tabs.json").read_text("utf-8"))
 # Readouts whose value in version 0.2.0 was wrong. Their labels remain.
-CORRECTED_READOUTS = {}
+CORRECTED_READOUTS = {
+    "start-why": {"Spread at the output (rms)": "380%"},
+}
 # Readouts and variables that rounding decides, and which therefore differ between processors.
 ROUNDING_DEPENDENT = {
     "depth-accuracy": {"Median, bounded side", "depth_20", "depth_50", "depth_100"},

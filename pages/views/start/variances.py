@@ -7,10 +7,12 @@ import numpy as np
 from nngp_core import Network, kernel
 from nngp_core.arrays import Array, reciprocal
 from nngp_core.finite import Ensemble
+from nngp_core.finite.moments import compute_excess_kurtosis
+from nngp_core.finite.required_width import MAX_ESTIMATED_ERROR, estimate_variance_error
 from nngp_core.kernels import layer_kernels
 from pages.model import colors
 from pages.model.figure import Axis, Figure
-from pages.model.formatting import format_number, format_percent
+from pages.model.formatting import format_number
 from pages.model.marks import Labels, Line, Mark, Points
 from pages.model.settings import SEED
 from pages.model.state import State
@@ -32,7 +34,7 @@ def build_variances_view(state: State) -> View:
     network, width, seed = state.network, state[WIDTH], state[SEED]
     cost = estimate_seconds(network, 1, width, NETWORK_COUNT) + estimate_kernel_seconds(network, 1)
     ratios = state.jobs.compute(_compute_variance_ratios, network, width, seed, cost=cost)
-    spread = format_percent(float(np.sqrt(np.mean((ratios[:, -1] - 1) ** 2))))
+    spread, method = _describe_spread(state)
     layers, name = np.arange(network.depth + 1), f"{NETWORK_COUNT} networks"
     marks: list[Mark] = [
         Line(name, layers, ratios, colors.FINITE, width=1.4, opacity=0.7),
@@ -45,13 +47,13 @@ def build_variances_view(state: State) -> View:
         marks,
         replace(build_layer_axis(network.depth), range=(0, 1.02 * max(network.depth, 1))),
         Axis("variance, relative to the limit", (0, 3)),
-        description=f"The variances of {name}, which end {spread} from the limit.",
+        description=f"The variances of {name} at each layer, relative to the limit.",
     )
     below = replace(network, depth=max(network.depth - 1, 0))
     if network.depth:
         answer = (
             "Each network’s output is Gaussian with its own variance, and width makes the "
-            f"variances agree. At width {width:,} they are about {spread} off the limit."
+            f"variances agree. At width {width:,} they are {spread} off the limit, {method}."
         )
     else:
         answer = "With no hidden layer, every network has the same variance: that of the limit."
@@ -62,9 +64,11 @@ def build_variances_view(state: State) -> View:
             "Given the layer below, a unit is a sum of Gaussian weights, so it is exactly "
             "Gaussian. Its variance is an average over that layer, called the empirical kernel. "
             "Mixing different variances makes long tails; an average over many units hardly "
-            "varies. The units themselves need not be Gaussian after the activation φ."
+            "varies. The spread is the root mean square (rms) over all networks; if it is large, "
+            f"it comes from rare ones, which {NETWORK_COUNT} draws can miss. The units themselves "
+            "need not be Gaussian after the activation φ."
         ),
-        readouts={"Spread at the output (rms)": spread},
+        readouts={"Spread at the output (rms)": spread.removeprefix("about ")},
         buttons=[*[PlayButton(WIDTH)] * bool(network.depth), build_redraw_button(state)],
         hidden_controls=story.get_hidden_controls(state),
         code=build_snippet(
@@ -80,6 +84,18 @@ def build_variances_view(state: State) -> View:
             plt.plot(settling.T, "C1")""",
         ),
     )
+
+
+def _describe_spread(state: State) -> tuple[str, str]:
+    """Return the rms relative error of the output's own variance, and how it was computed."""
+    network, width = state.network, state[WIDTH]
+    if (kurtosis := compute_excess_kurtosis(network, width)) is not None:
+        return f"about {format_number(100 * (kurtosis / 3) ** 0.5)}%", "by an exact formula"
+    cost = estimate_kernel_seconds(network, 1) + 1e-3 * network.depth
+    error = state.jobs.compute(estimate_variance_error, network, width, cost=cost)
+    qualifier = "over" if error > MAX_ESTIMATED_ERROR else "about"
+    percent = float(f"{100 * min(error, MAX_ESTIMATED_ERROR):.2g}")
+    return f"{qualifier} {format_number(percent)}%", "by a numerical estimate"
 
 
 def _compute_variance_ratios(network: Network, width: int, seed: int) -> Array:

@@ -140,6 +140,10 @@ def test_conditioning_readouts(show):
         ("?tab=kernel", "wide networks fill an ellipse"),
         ("?tab=data&data=", "**prior**"),
         ("?tab=data&data=0_5*0_-5", "None of 4,000"),
+        ("?tab=why", "about 380% off the limit, by an exact formula"),
+        ("?tab=why&depth=1&sigma_b=0&width=20&seed=7", "about 50% off"),  # √(5 / width)
+        ("?tab=why&activation=tanh", "by a numerical estimate"),
+        ("?tab=why&activation=gelu&depth=100&sigma_w=4&width=1", "over 10,000% off"),
         ("?tab=why&depth=0", "the same variance"),
         ("?tab=gp&sigma_b=0&x1=0", "x₁ is always 0"),
         ("?tab=gp&x1=1&x2=1", "to about 0"),

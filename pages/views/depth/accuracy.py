@@ -37,18 +37,21 @@ def build_accuracy_view(state: State) -> View:
         _build_figure(network, depth, result, top)
         for depth, result in zip(PAPER_DEPTHS, results, strict=True)
     ]
+    is_running = bool(state.jobs.pending)  # most cells hold a neighbour's value
     return View(
         figures,
         answer=(
-            f"At depth 1, **{first}** of these networks score within two points of the best; at "
-            f"depth 100, **{last}** do."
+            "Still computing: the maps sharpen as more networks are scored."
+            if is_running
+            else f"At depth 1, **{first}** of these networks score within two points of the best; "
+            f"at depth 100, **{last}** do."
         ),
         caption=(
             "Each cell is an infinitely wide network that learns from 500 images and is scored on "
             "500 others. Guessing scores 10%. At a cross, the kernel’s values for different images "
             "agree to about eleven digits, so rounding error can decide the score."
         ),
-        readouts=_summarize_sides(network, accuracies[-1]),
+        readouts={} if is_running else _summarize_sides(network, accuracies[-1]),
         code=build_snippet(
             None,
             f"""

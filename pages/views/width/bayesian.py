@@ -40,6 +40,7 @@ def build_bayesian_view(state: State) -> View:
     estimate = state.jobs.stream(
         _sample_finite_posterior, network, points, noise, width, seed, cost=30.0
     )
+    is_running = bool(state.jobs.pending)
     cost = estimate_kernel_seconds(network, (len(points) + len(GRID)) ** 2)
     mean, sd = state.jobs.compute(_predict_gp, network, points, noise, cost=cost)
     marks: list[Mark] = [
@@ -66,6 +67,8 @@ def build_bayesian_view(state: State) -> View:
             f"After {estimate.sweep_count:,} sweeps the sampler has no reliable posterior. More "
             "noise, fewer points or a wider network make its task easier."
         )
+    if is_running:
+        answer = f"Still computing: the sampler has made {estimate.sweep_count:,} sweeps."
     marks.append(Points("data", *split_points(points), colors.DATA, outline=True))
     x_axis, y_axis = Axis("input x", POINTS.x_range), Axis("output y", POINTS.y_range)
     description = f"{title}. {answer.replace('*', '')}"

@@ -5,7 +5,7 @@ import numpy as np
 from nngp_core.experiments.convergence import MATTHEWS_MMD, matthews_table
 from pages.model import colors
 from pages.model.figure import Axis, Figure
-from pages.model.formatting import format_count, format_fixed
+from pages.model.formatting import format_fixed
 from pages.model.marks import Mark, Points
 from pages.model.settings import SEED
 from pages.model.state import State
@@ -26,6 +26,7 @@ def build_matthews_view(state: State) -> View:
     reported = np.array(list(MATTHEWS_MMD.values()))
     low, high = values.min(axis=0), values.max(axis=0)
     is_inside = (low <= reported + UNIT / 2) & (reported - UNIT / 2 <= high)
+    is_running = len(values) < INPUT_SET_COUNT  # the range is still growing
     marks: list[Mark] = []
     for index, dash in enumerate(DEPTH_DASHES):
         repeats = values[:, index :: len(DEPTH_DASHES)].T
@@ -34,15 +35,18 @@ def build_matthews_view(state: State) -> View:
     rows = [
         [
             f"{width} × {depth}",
-            _format_units(reported[index]) + ("" if is_inside[index] else " (outside)"),
+            _format_units(reported[index])
+            + ("" if is_running or is_inside[index] else " (outside)"),
             _format_units(values[:, index].mean()),
             f"{_format_units(low[index])} to {_format_units(high[index])}",
         ]
         for index, (width, depth) in enumerate(MATTHEWS_MMD)
     ]
     answer = (
-        f"**{is_inside.sum()} of the 9** distances that Matthews et al. (2018) report lie within "
-        f"our range over {format_count(len(values), 'set')} of random inputs."
+        f"Still computing: {len(values)} of {INPUT_SET_COUNT} sets of random inputs are done."
+        if is_running
+        else f"**{is_inside.sum()} of the 9** distances that Matthews et al. (2018) report lie "
+        f"within our range over {INPUT_SET_COUNT} sets of random inputs."
     )
     figure = Figure(
         MMD.name,

@@ -72,7 +72,7 @@ def test_snippet(show, small_ensembles, link):
 
 @pytest.mark.slow
 def test_matthews_table(show, monkeypatch):
-    values = np.outer([0.9, 1.2], list(convergence.MATTHEWS_MMD.values()))
+    values = np.outer(5 * [0.9, 1.2], list(convergence.MATTHEWS_MMD.values()))
     values[:, 0] *= 2
     for module in (matthews, convergence):
         monkeypatch.setattr(module, "matthews_table", lambda *args, **kwargs: iter([values]))

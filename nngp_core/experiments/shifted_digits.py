@@ -111,7 +111,7 @@ def compute_shift_similarity(net: Network, digit: int, shifts: Sequence[int] = S
     pixels = np.concatenate([digits, copies])
     similarity = np.full((len(ARCHITECTURES), len(shifts)), np.nan)
     for row, architecture in zip(similarity, ARCHITECTURES, strict=True):
-        kernel, x = NNGP(_build_network(net, architecture)), _prepare_inputs(pixels, architecture)
+        kernel, x = NNGP(build_network(net, architecture)), _prepare_inputs(pixels, architecture)
         variances = kernel.diagonal(x)
         distances = variances + variances[digit] - 2 * kernel(x[[digit]], x)[0]
         reference = distances[:CLASS_COUNT].sum() / (CLASS_COUNT - 1)
@@ -126,7 +126,7 @@ def predict_shifted(
     architecture: Architecture, train_count: int = TRAIN_COUNT, test_count: int = TEST_COUNT
 ) -> NDArray[np.intp]:
     """Train on unshifted digits, and classify test digits at `TEST_SHIFTS`: (2, test_count)."""
-    splits, net = load("mnist"), _build_network(RECORDED_NETWORK, architecture)
+    splits, net = load("mnist"), build_network(RECORDED_NETWORK, architecture)
     train, test = splits.pool.balanced(train_count), splits.test.spaced(test_count)
     pixels = np.concatenate([shift_images(test.pixels, shift) for shift in TEST_SHIFTS])
     x = _prepare_inputs(train.pixels, architecture)
@@ -166,7 +166,8 @@ def read_accuracies() -> Array:
     return np.asarray(np.mean(read_predictions() == labels[:: len(labels) // TEST_COUNT], axis=2))
 
 
-def _build_network(net: Network, architecture: Architecture) -> AnyNetwork:
+def build_network(net: Network, architecture: Architecture) -> AnyNetwork:
+    """Build the network of `architecture` that has the depth, scales and activation of `net`."""
     if architecture == "dense":
         return net
     return ConvNetwork(net.depth, net.sigma_w, net.sigma_b, net.activation, readout=architecture)

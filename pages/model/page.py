@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
-from nngp_core import Network
+from nngp_core.network import AnyNetwork, Network
 from pages.model.links import Query
 from pages.model.setting_types import ChoiceSetting, Setting
 from pages.model.settings import DOWNLOAD, GLOBAL, NETWORK, PAGE_NETWORK
@@ -31,6 +32,8 @@ class Tab:
     default_network: Network | None = None  # if not the page's
     defaults: Query = field(default_factory=dict)  # of other settings, if not their own
     is_step: bool = False  # of a guided story: numbered, with a button to the next step
+    get_network: Callable[[State], AnyNetwork] = attrgetter("network")  # the one that it shows
+    infer_settings: Callable[[Query], Query] = lambda _: {}  # that a link implies but omits
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,4 +75,5 @@ class Page:
         query = {key: text for key, text in query.items() if get_setting_name(key) in public}
         has_settings = query.keys() - {setting.name for setting in GLOBAL}
         tab_name = query.get(TAB, self.link_tab if has_settings else None)
-        return self.create_default_state(tab_name or "").apply(query)
+        state = self.create_default_state(tab_name or "")
+        return state.apply({**self.get_tab(state).infer_settings(query), **query})

@@ -1,5 +1,6 @@
 """The sidebar: the network's controls, a plot of its activation, and the folded tools."""
 
+from dataclasses import replace
 from string.templatelib import Template
 from typing import Any
 
@@ -20,7 +21,6 @@ from pages.model.settings import (
     KNOTS,
     PAGE_NETWORK,
     PIN,
-    SIGMA_W,
 )
 from pages.model.state import State
 from pages.model.view import Button, View
@@ -71,18 +71,20 @@ def render_tools(tab: Tab, state: State) -> Template:
         Button("Reset", action="reset"),
         Button("Unpin", {PIN.name: ""}) if state[PIN] else pin,
     ]
-    if SIGMA_W not in tab.network_controls:
+    if ACTIVATION not in tab.network_controls:  # the tab shows no such network
         return t"{render_elements(buttons)}"
     buttons.append(Button("Go to the edge of chaos", action="edge_of_chaos"))
-    return t"{render_elements(buttons)}{_render_regime(state)}"
+    return t"{render_elements(buttons)}{_render_regime(tab, state)}"
 
 
-def _render_regime(state: State) -> Template:
+def _render_regime(tab: Tab, state: State) -> Template:
     try:
         regime = classify_regime(state.network)
     except InputError:  # the view says why
         return t""
     description = _REGIME_DESCRIPTIONS[regime.name] if state[DEPTH] else "Add layers to see it."
-    return t"""<p class="regime"><strong>{regime.name.capitalize()}.</strong> {description}
+    is_shown = replace(tab.get_network(state), depth=state[DEPTH]) == state.network
+    name = regime.name.capitalize() if is_shown else f"The plain dense network is {regime.name}"
+    return t"""<p class="regime"><strong>{name}.</strong> {description}
         <small>Each layer multiplies a small squared difference between two inputs by
         χ&nbsp;=&nbsp;{format_fixed(regime.chi, 3)}.</small></p>"""

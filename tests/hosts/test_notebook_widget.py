@@ -7,7 +7,8 @@ from html import unescape
 import numpy as np
 import pytest
 
-from nngp_core import InputError, Network
+from nngp_core import ConvNetwork, InputError, Network
+from nngp_core.notebook import show_page
 from pages.hosts.notebook.widget import PageWidget
 from pages.hosts.web_files import read_web_files
 from pages.model.page import Page, Tab
@@ -83,6 +84,21 @@ def test_settings_are_typed():
     assert widget.settings["points"] == ((1.0, 0.0), (0.0, 1.0))
     assert type(widget.settings["depth"]) is int
     assert widget.network == Network(7, 1.5, PAGES["prior"].default_network.sigma_b)
+
+
+@pytest.mark.parametrize(
+    ("page_name", "settings", "expected"),
+    [
+        ("architecture", {}, Network(16, 2.0, 0.3, residual_scale=0.3, layer_norm=True)),
+        ("architecture", {"addition": "norm"}, Network(16, 2.0, 0.3, layer_norm=True)),
+        ("architecture", {"tab": "convolution"}, ConvNetwork(3, 2**0.5, 0.1, readout="pool")),
+        ("depth", {"tab": "flat", "layer": 7}, Network(7, 2.0, 0.05, "tanh")),
+        ("playground", {"tab": "features"}, Network(1, 1.0, 0.1)),
+        ("width", {"tab": "matthews", "sigma_w": 3}, Network(3, 1.6**0.5, 0.2**0.5)),
+    ],
+)
+def test_network_is_the_one_shown(page_name, settings, expected):
+    assert show_page(page_name, **settings).network == expected
 
 
 def test_settings_are_read_only():

@@ -8,7 +8,7 @@ from typing import Any, override
 
 from anywidget import AnyWidget
 
-from nngp_core import Network
+from nngp_core.network import AnyNetwork
 from nngp_core.runtime.paths import ASSETS
 from pages.hosts.notebook.arguments import find_page, format_call, format_settings, get_page_name
 from pages.hosts.web_files import WEB_DIRECTORY, read_web_files
@@ -62,9 +62,10 @@ class PageWidget(AnyWidget):
         return frozendict({name: state.values[name] for name in state.query})
 
     @property
-    def network(self) -> Network:
-        """The network that the current settings describe."""
-        return self._navigator.state.network
+    def network(self) -> AnyNetwork:
+        """The network that the current tab shows."""
+        state = self._navigator.state
+        return self._navigator.page.get_tab(state).get_network(state)
 
     def update(self, **settings: object) -> None:
         """Change settings of the current page, as its controls do.

@@ -1,13 +1,18 @@
 """Architecture: residual connections, layer norm, convolution and attention."""
 
 from nngp_core import Network
-from nngp_core.experiments.shifted_digits import RECORDED_NETWORK
+from nngp_core.experiments.shifted_digits import RECORDED_NETWORK, build_network
 from pages.model.page import Page, Tab
 from pages.model.settings import SEED, SIGMA_W
 from pages.model.view import Link
 from pages.views.architecture.attention import HEADS, build_attention_view
 from pages.views.architecture.convolution import DIGIT, SHIFT, build_convolution_view
-from pages.views.architecture.residual import ADDITION, RESIDUAL_SCALE, build_residual_view
+from pages.views.architecture.residual import (
+    ADDITION,
+    RESIDUAL_SCALE,
+    build_residual_view,
+    get_modified_network,
+)
 
 PAGE = Page(
     "architecture",
@@ -20,6 +25,7 @@ PAGE = Page(
             "Residual and layer norm",
             build_residual_view,
             controls=[ADDITION, RESIDUAL_SCALE],
+            get_network=get_modified_network,
             example_links=[
                 Link("Layer norm alone", "architecture?tab=residual&addition=norm"),
                 Link("Full-size branches", "architecture?tab=residual&residual_scale=1"),
@@ -32,6 +38,7 @@ PAGE = Page(
             build_convolution_view,
             controls=[SHIFT, DIGIT],
             default_network=RECORDED_NETWORK,
+            get_network=lambda state: build_network(state.network, "pool"),
             example_links=[
                 Link("A thin digit", "architecture?tab=convolution&digit=1"),
                 Link("Towards the edge", "architecture?tab=convolution&shift=6"),

@@ -7,6 +7,7 @@ import numpy as np
 
 from nngp_core.arrays import Array
 from nngp_core.finite.attention import iterate_attention
+from nngp_core.numerics import normal_cdf
 from pages.model import colors
 from pages.model.figure import Axis, Figure, Handle
 from pages.model.formatting import format_count, format_fixed, format_percent
@@ -25,7 +26,7 @@ EDGES = np.linspace(-5, 5, 51)
 TAIL_MAGNIFICATION = 30
 TAIL_START = 3  # in standard deviations
 GAUSSIAN_TAIL_SHARE = math.erfc(TAIL_START / math.sqrt(2))
-MAX_GAUSSIAN_KURTOSIS = 0.15  # below it, a histogram of LAYER_COUNT outputs looks Gaussian
+MAX_TAIL_SHARE = 1.5 * GAUSSIAN_TAIL_SHARE  # up to it, the histogram looks Gaussian
 
 
 class HeadSweep(NamedTuple):
@@ -33,6 +34,7 @@ class HeadSweep(NamedTuple):
 
     outputs: Array  # (heads, LAYER_COUNT), in standard deviations
     kurtosis: Array  # (heads,), the excess
+    tail_shares: Array  # (heads,), the probability of an output beyond TAIL_START
     attention_weights: Array  # (heads, TOKEN_COUNT), of head i + 1 in the first layer
 
 
@@ -40,11 +42,11 @@ def build_attention_view(state: State) -> View:
     heads, sigma_w, seed = state[HEADS], state[SIGMA_W], state[SEED]
     sweep = state.jobs.compute(_sweep_heads, sigma_w, seed, cost=SECONDS)
     outputs, kurtosis = sweep.outputs[heads - 1], sweep.kurtosis[heads - 1]
-    tail_share = format_percent(float(np.mean(np.abs(outputs) > TAIL_START)), 2)
-    verdict = "Nearly" if kurtosis < MAX_GAUSSIAN_KURTOSIS else "Not yet"
+    tail_share = round(float(sweep.tail_shares[heads - 1]), 4)  # as displayed
+    verdict = "Nearly" if tail_share <= MAX_TAIL_SHARE else "Not yet"
     answer = (
-        f"{verdict}: with {format_count(heads, 'head')}, **{tail_share}** of the outputs lie "
-        "beyond three standard deviations, against a Gaussian’s "
+        f"{verdict}: with {format_count(heads, 'head')}, **{format_percent(tail_share, 2)}** of "
+        "all outputs lie beyond three standard deviations, against a Gaussian’s "
         f"**{format_percent(GAUSSIAN_TAIL_SHARE, 2)}**."
     )
     return View(
@@ -73,7 +75,10 @@ def _sweep_heads(sigma_w: float, seed: int) -> HeadSweep:
     variances = np.array([sample.variances for sample in samples])
     means = variances.mean(axis=1)
     outputs = np.array([sample.outputs for sample in samples]) / np.sqrt(means)[:, None]
-    return HeadSweep(outputs, 3 * variances.var(axis=1) / means**2, samples[-1].attention_weights)
+    # An output is Gaussian given its variance, which is far less noisy than counting outputs.
+    tail_shares = 2 * normal_cdf(-TAIL_START * np.sqrt(means[:, None] / variances)).mean(axis=1)
+    kurtosis = 3 * variances.var(axis=1) / means**2
+    return HeadSweep(outputs, kurtosis, tail_shares, samples[-1].attention_weights)
 
 
 def _build_outputs_figure(outputs: Array, description: str) -> Figure:

@@ -1,5 +1,7 @@
 """The similarity of a digit to its shifted copies, under dense and convolutional kernels."""
 
+from itertools import compress
+
 import numpy as np
 
 from nngp_core.arrays import Array
@@ -29,16 +31,7 @@ def build_convolution_view(state: State) -> View:
     network, digit, shift = state.network, state[DIGIT], state[SHIFT]
     cost = 0.05 + 10 * estimate_kernel_seconds(network, POOLED_ENTRY_COUNT)
     curves = state.jobs.compute(experiment.compute_shift_similarity, network, digit, cost=cost)
-    values = curves[:, SHIFTS.index(shift)]
-    dense, flattened, pooled = ("undefined" if np.isnan(v) else format_fixed(v) for v in values)
-    answer = (
-        f"Yes: after a shift of {format_count(abs(shift), 'pixel')}, this digit’s similarity to "
-        f"itself is **{pooled}** with pooling, **{flattened}** with flattening and **{dense}** in "
-        "a dense network."
-    )
-    degenerate_names = " or ".join(
-        name for name, value in zip(NAMES, values, strict=True) if np.isnan(value)
-    )
+    answer = _describe_similarity(curves[:, SHIFTS.index(shift)], shift)
     return View(
         [
             _build_digit_figure(digit, shift),
@@ -53,9 +46,6 @@ def build_convolution_view(state: State) -> View:
             f"training digits and {experiment.TEST_COUNT} test digits: "
             f"{describe_network(experiment.RECORDED_NETWORK)}."
         ),
-        warnings=[f"Here no {degenerate_names} network tells any two digits apart."]
-        if degenerate_names
-        else [],
         code=build_snippet(
             network,
             f"""
@@ -68,6 +58,17 @@ def build_convolution_view(state: State) -> View:
             plt.plot(shifted_digits.SHIFTS, curves.T, label={list(NAMES)})
             plt.legend()""",
         ),
+    )
+
+
+def _describe_similarity(values: Array, shift: int) -> str:
+    if names := " or ".join(compress(NAMES, np.isnan(values))):
+        return f"Here no {names} network tells any two digits apart, so its curve is missing."
+    dense, flattened, pooled = map(format_fixed, values)
+    return (
+        f"Yes: after a shift of {format_count(abs(shift), 'pixel')}, this digit’s similarity to "
+        f"itself is **{pooled}** with pooling, **{flattened}** with flattening and **{dense}** in "
+        "a dense network."
     )
 
 

@@ -35,10 +35,13 @@ RESIDUAL_SCALE = NumberSetting("residual_scale", "Branch scale α", 0.3, 0.05, 1
 FINITE_WIDTH, FINITE_COUNT = 500, 10
 
 
+def get_modified_network(state: State) -> Network:
+    scale = None if state[ADDITION] == "norm" else state[RESIDUAL_SCALE]
+    return replace(state.network, residual_scale=scale, layer_norm=state[ADDITION] != "residual")
+
+
 def build_residual_view(state: State) -> View:
-    plain, addition = state.network, state[ADDITION]
-    scale = None if addition == "norm" else state[RESIDUAL_SCALE]
-    modern = replace(plain, residual_scale=scale, layer_norm=addition != "residual")
+    plain, modern = state.network, get_modified_network(state)
     cost = estimate_kernel_seconds(plain, ANGLE_COUNT)
     profiles = [state.jobs.compute(_compute_profile, net, cost=cost) for net in (plain, modern)]
     before, after = (format_fixed(p.orthogonal_correlations[-1]) for p in profiles)
@@ -48,7 +51,7 @@ def build_residual_view(state: State) -> View:
     )
     return View(
         [
-            build_kernels_figure(profiles, addition),
+            build_kernels_figure(profiles, state[ADDITION]),
             build_correlation_figure(profiles, _measure_finite_networks(state, (plain, modern))),
             build_variance_figure(profiles),
         ],
@@ -64,7 +67,7 @@ def build_residual_view(state: State) -> View:
             f"Output variance, {name}": format_number(profile.variances[-1])
             for name, profile in zip(NAMES, profiles, strict=True)
         },
-        hidden_controls=_list_hidden_controls(plain.depth, scale),
+        hidden_controls=_list_hidden_controls(plain.depth, modern.residual_scale),
         code=_build_code(plain, modern),
     )
 

@@ -28,6 +28,7 @@ PAGE = Page(
             controls=[LAYER],
             network_controls=_WITHOUT_DEPTH,
             default_network=Network(30, 2.0, 0.05, "tanh"),
+            get_network=lambda state: replace(state.network, depth=state[LAYER]),
             example_links=[
                 Link("Before any hidden layer", "depth?tab=flat&layer=0"),
                 Link("ReLU has no chaos", "depth?tab=flat&activation=relu"),

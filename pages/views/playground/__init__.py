@@ -1,6 +1,7 @@
 """Playground: an infinite and a finite network on two-class data, and why training still pays."""
 
 from nngp_core import Network
+from nngp_core.experiments import feature_learning
 from pages.model.page import Page, Tab
 from pages.model.settings import SEED
 from pages.model.view import Link
@@ -40,6 +41,7 @@ PAGE = Page(
             build_features_view,
             controls=[INPUT_COUNT, FEATURE_STEP],
             network_controls=(),
+            get_network=lambda _: feature_learning.NETWORK,
             example_links=[
                 Link("Before training", "playground?tab=features&feature_step=0"),
                 Link("No irrelevant inputs", "playground?tab=features&inputs=2"),

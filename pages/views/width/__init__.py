@@ -61,6 +61,7 @@ PAGE = Page(
             build_matthews_view,
             other_settings=[SEED],
             network_controls=(),
+            get_network=lambda _: MATTHEWS_NETWORK,
             example_links=[
                 Link("Other inputs", "width?tab=matthews&seed=1"),
                 Link("Their Bayesian network", _MATTHEWS_POSTERIOR),

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.support.views import check_snippet, get_mark, run_snippet
+from pages.views.catalog import PAGES
+from tests.support.session import Client
+from tests.support.views import SCHEDULER, check_snippet, get_mark, run_snippet
 
 CONVOLUTION = "architecture?tab=convolution&depth=1"
 
@@ -54,10 +56,26 @@ def test_zero_shift_answer(show):
     assert show(f"{CONVOLUTION}&shift=0").answer.count("**1.00**") == 3
 
 
-def test_undefined_similarity_warning(show):
-    view = show("architecture?tab=convolution&depth=0")
-    assert "**undefined** with pooling" in view.answer
-    assert view.warnings == ["Here no pooled network tells any two digits apart."]
+def test_undefined_similarity_answer(show):
+    answer = show("architecture?tab=convolution&depth=0").answer
+    assert answer.startswith("Here no pooled network tells any two digits apart")
+
+
+@pytest.mark.parametrize(
+    ("tab", "expected"),
+    [
+        ("residual", "The plain dense network is exploding."),
+        ("convolution", "The plain dense network is near-critical."),
+    ],
+)
+def test_tools_name_the_network_of_the_regime(tab, expected):
+    assert expected in Client(PAGES, f"architecture?tab={tab}", SCHEDULER).get_text("tools")
+
+
+@pytest.mark.slow
+def test_attention_tools_have_no_regime():
+    tools = Client(PAGES, "architecture?tab=attention", SCHEDULER).get_text("tools")
+    assert tools == "ResetPin for comparison"
 
 
 @pytest.mark.slow
@@ -72,6 +90,17 @@ def test_attention_snippet(show):
 )
 def test_attention_verdict(show, query, verdict):
     assert show(f"architecture?tab=attention&{query}").answer.startswith(verdict)
+
+
+@pytest.mark.slow
+def test_attention_verdict_follows_quoted_share(show):
+    views = [show(f"architecture?tab=attention&heads={heads}") for heads in range(1, 33)]
+    shares = [float(view.answer.split("**")[1].removesuffix("%")) for view in views]
+    assert shares == sorted(shares, reverse=True)
+    assert [view.answer.startswith("Nearly") for view in views] == [s <= 0.4 for s in shares]
+    # The Edgeworth series gives the share as 0.27% + 0.665% × the excess kurtosis.
+    kurtosis = get_mark(views[-1], "kurtosis", "current").y
+    assert shares[-1] == pytest.approx(0.27 + 0.665 * kurtosis, abs=0.01)
 
 
 @pytest.mark.slow

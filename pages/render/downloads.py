@@ -1,7 +1,5 @@
 """The text of downloads: a figure's numbers as CSV, and a snippet as a notebook."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator
 
@@ -9,28 +7,17 @@ import numpy as np
 
 from pages.model.figure import Figure
 from pages.model.marks import Band, Heatmap, Labels, Mark, Pictures, Points
-
-_FORMULA_PREFIXES = ("=", "+", "-", "@", "\t", "\r")
+from pages.render.spreadsheet import encode_cell, format_rows
 
 
 def format_csv(figure: Figure) -> str:
     """Return the figure's table, or else one row for each point of each mark, at full precision."""
-    file = io.StringIO()
-    writer = csv.writer(file, lineterminator="\n")
     if figure.table:
-        for row in zip(*([name, *cells] for name, cells in figure.table), strict=True):
-            writer.writerow([protect_cell(cell) if isinstance(cell, str) else cell for cell in row])
-        return file.getvalue()
-    writer.writerow(["series", "curve", "x", "y", "value", "error"])
-    for mark in figure.marks:
-        if not isinstance(mark, Labels | Pictures):
-            writer.writerows(_iterate_rows(mark, x_is_date=figure.x.scale == "date"))
-    return file.getvalue()
-
-
-def protect_cell(text: str) -> str:
-    """Keep a spreadsheet from reading `text` as a formula."""
-    return f"'{text}" if text.startswith(_FORMULA_PREFIXES) else text
+        columns = ([encode_cell(name), *cells] for name, cells in figure.table)
+        return format_rows(zip(*columns, strict=True))
+    marks = (mark for mark in figure.marks if not isinstance(mark, Labels | Pictures))
+    rows = (row for mark in marks for row in _iterate_rows(mark, figure.x.scale == "date"))
+    return format_rows([["series", "curve", "x", "y", "value", "error"], *rows])
 
 
 def format_notebook(title: str, code: str) -> str:
@@ -54,11 +41,12 @@ def _iterate_rows(mark: Mark, x_is_date: bool) -> Iterator[list[object]]:
     values = np.asarray(mark.z) if isinstance(mark, Heatmap) else None
     has_error = isinstance(mark, Points) and mark.error is not None
     errors = np.broadcast_to(getattr(mark, "error", 0.0), y.shape) if has_error else None
+    name = encode_cell(mark.name)
     for index in np.ndindex(y.shape):
         if np.isnan(x[index]) or np.isnan(y[index]):  # a gap in a line
             continue
         yield [
-            protect_cell(mark.name),
+            name,
             ("lower", "upper")[index[0]] if isinstance(mark, Band) else index[0] + 1,
             np.datetime64(round(1000 * x[index]), "ms") if x_is_date else x[index],
             y[index],

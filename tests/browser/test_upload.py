@@ -46,4 +46,6 @@ def test_column_names_stay_text(user):
     titles = user.get_figure("curve").locator(".xtitle, .ytitle")
     assert titles.all_text_contents() == ['Size 5"', "currentColor <b>"]
     assert "currentColor <b>" in ElementTree.fromstring(user.download("curve", "SVG")).itertext()
-    assert user.download("curve", "CSV").startswith(b'"Size 5""",currentColor <b>: mean,')
+    assert user.download("curve", "CSV").startswith(
+        b'\xef\xbb\xbf"Size 5""",currentColor <b>: mean,'
+    )

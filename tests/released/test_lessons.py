@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pages.render.spreadsheet import decode_cell
 from pages.session.lessons.checking import check_directory
 from pages.views.catalog import PAGES
 from tests.support.session import Client
@@ -33,4 +34,4 @@ def test_stored_responses_open(lesson_directory):
     expected = read_rows((DIRECTORY / "exercises-answers.csv").read_text("utf-8"))
     columns = "lesson", "seed", "step", "title", "response", "expected", "result"
     for actual_row, expected_row in zip(actual, expected, strict=True):
-        assert [actual_row[c] for c in columns] == [expected_row[c] for c in columns]
+        assert [decode_cell(actual_row[c]) for c in columns] == [expected_row[c] for c in columns]

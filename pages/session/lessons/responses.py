@@ -1,15 +1,12 @@
 """A student's responses, as the browser stores them and as a spreadsheet."""
 
-import csv
-import io
 import json
-import re
 from contextlib import suppress
 from dataclasses import astuple
 
 from pages.model.lessons.grading import Response
 from pages.model.lessons.position import LessonPosition
-from pages.render.downloads import protect_cell
+from pages.render.spreadsheet import encode_cell, format_rows
 
 _COLUMNS = ("lesson", "seed", "step", "title", "question", "varied settings", "response")
 _GRADE_COLUMNS = ("expected", "tolerance", "result")
@@ -44,13 +41,8 @@ class ResponseStore:
 
     def format_csv(self, position: LessonPosition) -> str:
         """Return one row for each question in the lesson of `position`."""
-        file = io.StringIO()
-        file.write("\ufeff")  # Excel needs the byte-order mark to read UTF-8
-        writer = csv.writer(file)
-        writer.writerow([*_COLUMNS, *_GRADE_COLUMNS])
-        for question in _list_questions(position):
-            writer.writerow(map(_format_cell, _build_row(question, self.get(question))))
-        return file.getvalue()
+        rows = (_build_row(question, self.get(question)) for question in _list_questions(position))
+        return format_rows([_COLUMNS + _GRADE_COLUMNS, *(map(encode_cell, row) for row in rows)])
 
 
 def _build_key(position: LessonPosition) -> str:
@@ -78,7 +70,3 @@ def _build_row(position: LessonPosition, response: Response | None) -> list[str]
         step.check.format_tolerance() if step.check else "",
         results[response.is_correct] if response.text else "not answered",
     ]
-
-
-def _format_cell(text: str) -> str:
-    return text if re.fullmatch(r"-\d+(\.\d+)?", text) else protect_cell(text.strip())

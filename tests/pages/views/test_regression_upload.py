@@ -218,7 +218,7 @@ def test_user_text_is_not_markdown(upload):
 def test_csv_header(upload):
     figure = upload(b"=t,v\n1,2\n2,5\n4,3\n").figures[0]
     assert next(csv.reader(io.StringIO(format_csv(figure)))) == [
-        "'=t",
+        "\ufeff'=t",
         "v: mean",
         "v: sd of the function",
         "v: sd of a new measurement",

@@ -101,6 +101,11 @@ def test_network_is_the_one_shown(page_name, settings, expected):
     assert show_page(page_name, **settings).network == expected
 
 
+def test_call_names_a_setting_that_links_infer():
+    call = repr(show_page("kernel", tab="layers", pair="cell"))
+    assert call == "show_page('kernel', tab='layers', pair='cell')"
+
+
 def test_settings_are_read_only():
     with pytest.raises(TypeError, match="item assignment"):
         RecordingWidget().settings["depth"] = 2

@@ -36,7 +36,8 @@ def format_settings(page: Page, values: Mapping[str, object]) -> dict[str, str]:
 def format_call(page: Page, state: State) -> str:
     """Return the call of `show_page` that opens `state`, without the tab's default values."""
     defaults = page.create_default_state(state.values[TAB]).values
-    names = [name for name in state.query if name == TAB or state.values[name] != defaults[name]]
+    required = {TAB, *page.get_tab(state).infer_settings({})}
+    names = [n for n in state.query if n in required or state.values[n] != defaults[n]]
     keywords = ", ".join(f"{name}={state.values[name]!r}" for name in names)
     return f"show_page({get_page_name(page)!r}, {keywords})"
 

@@ -7,12 +7,14 @@ from pages.model.view import Link
 from pages.views.common.datasets import require_images
 from pages.views.kernel.angle import build_angle_view
 from pages.views.kernel.finite import build_finite_view
-from pages.views.kernel.layers import build_layers_view
+from pages.views.kernel.layers import build_layers_view, infer_pair_setting
 from pages.views.kernel.pair import build_pair_view
 from pages.views.kernel.row import build_row_view
-from pages.views.kernel.settings import COLUMN, DOMAIN, LAYER, ROW, SHOW
+from pages.views.kernel.settings import COLUMN, DOMAIN, LAYER, PAIR, ROW, SHOW
 
 _CHAOS = "activation=tanh&sigma_w=4&depth=10"
+_OPPOSITE = "pair=cell&domain=circle&row=25&column=75"
+_BY_HAND = "pair=numbers&activation=linear&sigma_w=1&sigma_b=1"
 _PAPER_FIGURE = "show=covariance&activation=relu&depth=9&sigma_w_squared=1.6&sigma_b_squared=0.1"
 
 PAGE = Page(
@@ -38,12 +40,13 @@ PAGE = Page(
             "layers",
             "Layer by layer",
             require_images(build_layers_view, "kernel", DOMAIN, uses_train=False),
-            controls=[DOMAIN, SHOW],
-            other_settings=[LAYER, ROW, COLUMN, PROBE_1, PROBE_2],
+            controls=[PAIR, DOMAIN, PROBE_1, PROBE_2, SHOW],
+            other_settings=[LAYER, ROW, COLUMN],
+            infer_settings=infer_pair_setting,
             example_links=[
-                Link("Opposite inputs", "kernel?tab=layers&domain=circle&row=25&column=75"),
+                Link("Opposite inputs", f"kernel?tab=layers&{_OPPOSITE}"),
                 Link("Twenty layers", "kernel?tab=layers&depth=20"),
-                Link("Easy by hand", "kernel?tab=layers&activation=linear&sigma_w=1&sigma_b=1"),
+                Link("Easy by hand", f"kernel?tab=layers&{_BY_HAND}"),
             ],
         ),
         Tab(

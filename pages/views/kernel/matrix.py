@@ -1,6 +1,7 @@
 """The kernel matrix as a heatmap, with its inputs along the axes and a selected cell."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,15 @@ MAX_LOWER_LIMIT = 0.7  # of the colour scale, so that a flat kernel has one colo
 ICON_SIZE = 0.095  # relative to the heatmap
 
 
+class Selection(NamedTuple):
+    """Two inputs: the heatmap's row, then its column."""
+
+    domain: Domain
+    indices: list[int]
+    handles: list[Handle]
+    names: tuple[str, str] = ("A", "B")
+
+
 def compute_matrix(state: State, network: Network) -> Array:
     cost = estimate_kernel_seconds(network, 101**2)
     return state.jobs.compute(_compute_kernel, network, state[DOMAIN], cost=cost)
@@ -32,6 +42,16 @@ def get_pair(state: State) -> list[int]:
     """Return the indices of the selected row and column."""
     last = len(load_domain(state[DOMAIN]).x) - 1
     return [min(state[ROW], last), min(state[COLUMN], last)]
+
+
+def select_cell(state: State) -> Selection:
+    domain = load_domain(state[DOMAIN])
+    origin = float(domain.positions[0])
+    handles = [
+        Handle(ROW, "y", origin, domain.spacing),
+        Handle(COLUMN, "x", origin, domain.spacing),
+    ]
+    return Selection(domain, get_pair(state), handles)
 
 
 def build_index_slider(state: State, setting: IntegerSetting) -> IntegerSetting:
@@ -107,23 +127,21 @@ def build_matrix_figure(
     )
 
 
-def add_selection(figure: Figure, state: State, with_column: bool = True) -> Figure:
+def add_selection(figure: Figure, selection: Selection, with_column: bool = True) -> Figure:
     """Mark the selected row and column, and let a pointer move them."""
-    domain = load_domain(state[DOMAIN])
-    (y, x), (low, high) = domain.positions[get_pair(state)], domain.limits
-    origin, color = float(domain.positions[0]), colors.ACCENT
-    handles = [Handle(ROW, "y", origin, domain.spacing)]
+    (y, x), (a, b) = selection.domain.positions[selection.indices], selection.names
+    (low, high), color = selection.domain.limits, colors.ACCENT
     marks: list[Mark] = [
         Line("row", [low, high], y, color, width=1.6, legend=False),
-        Labels("A", low, y, color=color, texts=["A"], offset=(0.7, 0.7), size=1.15, bold=True),
+        Labels("A", low, y, color=color, texts=[a], offset=(0.7, 0.7), size=1.15, bold=True),
     ]
     if with_column:
-        handles.append(Handle(COLUMN, "x", origin, domain.spacing))
         marks += [
             Line("column", x, [low, high], color, width=1.6, legend=False),
-            Labels("B", x, low, color=color, texts=["B"], offset=(0.7, 0.7), size=1.15, bold=True),
+            Labels("B", x, low, color=color, texts=[b], offset=(0.7, 0.7), size=1.15, bold=True),
             Points("cell", x, y, color, size=13, outline=True, legend=False, clip=False),
         ]
+    handles = selection.handles[: 1 + with_column]
     return replace(figure, marks=[*figure.marks, *marks], handles=handles)
 
 

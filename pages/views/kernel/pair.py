@@ -35,7 +35,7 @@ def build_pair_view(state: State) -> View:
     block = covariance[np.ix_(pair, pair)]
     return View(
         [
-            replace(matrix.add_selection(heatmap, state), width=1.4),
+            replace(matrix.add_selection(heatmap, matrix.select_cell(state)), width=1.4),
             _build_draws_figure(domain, pair, draws[:CURVE_COUNT], axis),
             _build_ellipse_figure(domain, pair, draws[:, pair], block, axis),
         ],

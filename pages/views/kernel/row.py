@@ -28,7 +28,7 @@ def build_row_view(state: State) -> View:
     values = matrix.convert_matrix(state, covariance)[row]
     return View(
         [
-            matrix.add_selection(heatmap, state, with_column=False),
+            matrix.add_selection(heatmap, matrix.select_cell(state), with_column=False),
             _build_slice_figure(state, domain, row, values, limits),
         ],
         answer=matrix.describe_flat_kernel(network, covariance)

@@ -16,7 +16,7 @@ from pages.model.formatting import format_number
 from pages.model.marks import Bars, Labels, Line, Mark, Points
 from pages.views.common.axes import build_hidden_axis, compute_axis_limit
 from pages.views.common.marks import build_ellipses
-from pages.views.kernel.domains import Domain
+from pages.views.kernel.matrix import Selection
 
 UNIT_COUNT = 400
 NEGATIVE_COLOR = colors.DIVERGING[1]  # as in the heatmap
@@ -29,6 +29,7 @@ class LayerStep:
     """The step to layer `network.depth`. Its arrays are ordered (B, A): horizontal, vertical."""
 
     network: Network
+    names: tuple[str, str]  # of the inputs A and B
     previous: Array | None  # the (2, 2) kernel of the layer below; None for the input layer
     current: Array
     preactivations: Array  # (units, 2); for the input layer, the coordinates of the inputs
@@ -36,22 +37,22 @@ class LayerStep:
     mean_product: float  # over infinitely many units
 
 
-def compute_step(network: Network, x: Array, kernels: Array) -> LayerStep:
+def compute_step(network: Network, names: tuple[str, str], x: Array, kernels: Array) -> LayerStep:
     """Compute the last step from two inputs `x` and their (depth + 1, 2, 2) `kernels`."""
     if not network.depth:
-        return LayerStep(network, None, kernels[0], x.T, x.T, float(np.mean(x[0] * x[1])))
+        return LayerStep(network, names, None, kernels[0], x.T, x.T, float(np.mean(x[0] * x[1])))
     k = kernels[-2]
     z = sample_gaussian(k, UNIT_COUNT, seed=0)
     mean_product = network.phi.expect(k[0, 1:], k[0, :1], k[1, 1:], False)[0].item()
-    return LayerStep(network, k, kernels[-1], z, network.phi.function(z), mean_product)
+    return LayerStep(network, names, k, kernels[-1], z, network.phi.function(z), mean_product)
 
 
-def build_step_figures(step: LayerStep, domain: Domain, pair: list[int]) -> list[Figure]:
+def build_step_figures(step: LayerStep, selection: Selection) -> list[Figure]:
     variance = max(float(k.max()) for k in (step.previous, step.current) if k is not None)
     limit = compute_axis_limit(2.4 * variance**0.5, DEFAULT_LIMIT)
     bar_limit = max(variance, abs(step.mean_product)) or 1.0
     return [
-        _build_input_figure(domain, pair)
+        _build_input_figure(selection)
         if step.previous is None
         else _build_preactivation_figure(step, step.previous, limit, bar_limit),
         _build_activation_figure(step, limit, bar_limit),
@@ -59,11 +60,12 @@ def build_step_figures(step: LayerStep, domain: Domain, pair: list[int]) -> list
     ]
 
 
-def _build_input_figure(domain: Domain, pair: list[int]) -> Figure:
+def _build_input_figure(selection: Selection) -> Figure:
+    domain, pair, _, names = selection
     x = np.array([-0.52, 0.52])
     marks = [
         *domain.build_icons(pair, x, np.zeros(2), 0.9),
-        Labels("pair", x, -0.65, color=colors.ACCENT, texts=["A", "B"], size=1.15, bold=True),
+        Labels("pair", x, -0.65, color=colors.ACCENT, texts=names, size=1.15, bold=True),
     ]
     description = f"The inputs: {' and '.join(map(domain.describe_input, pair))}."
     return _build_diagram("cloud", "1. The two inputs", marks, 1.0, description)
@@ -73,13 +75,13 @@ def _build_preactivation_figure(
     step: LayerStep, kernel: Array, limit: float, bar_limit: float
 ) -> Figure:
     marks = [
-        *_build_axes(limit),
+        *_build_axes(step.names, limit),
         _build_points("units", step.preactivations, colors.GP, limit),
         replace(build_ellipses("ellipse", kernel), width=1.6, legend=False),
         *_build_bars({"covariance": kernel[0, 1]}, limit, bar_limit),
     ]
     layer = step.network.depth - 1
-    description = f"Layer {layer}'s units at A and B, of covariance {format_number(kernel[0, 1])}."
+    description = f"Layer {layer}'s units, of covariance {format_number(kernel[0, 1])}."
     return _build_diagram("cloud", "1. A Gaussian cloud", marks, limit, description)
 
 
@@ -87,7 +89,7 @@ def _build_activation_figure(step: LayerStep, limit: float, bar_limit: float) ->
     limit = compute_axis_limit(1.1 * float(np.quantile(np.abs(step.activations), 0.95)), limit)
     is_negative = np.sign(step.activations).prod(axis=1) < 0
     marks = [
-        *_build_axes(limit),
+        *_build_axes(step.names, limit),
         _build_points("product ≥ 0", step.activations[~is_negative], colors.GP, limit),
         _build_points("product < 0", step.activations[is_negative], NEGATIVE_COLOR, limit),
         *_build_bars({"mean product": step.mean_product}, limit, bar_limit),
@@ -103,7 +105,7 @@ def _build_result_figure(step: LayerStep, limit: float, bar_limit: float) -> Fig
         f"× σ_w² ({format_number(weight)})": weight * step.mean_product,
         f"+ σ_b² ({format_number(bias)})": step.current[0, 1],
     }
-    marks = _build_axes(limit)
+    marks = _build_axes(step.names, limit)
     if step.previous is not None:
         before = build_ellipses("before", step.previous, colors.GUIDE)
         marks += [
@@ -133,12 +135,13 @@ def _build_points(name: str, values: Array, color: str, limit: float) -> Points:
     return Points(name, b, a, color, size=9 if is_sparse else 4, opacity=opacity, legend=False)
 
 
-def _build_axes(limit: float) -> list[Mark]:
+def _build_axes(names: tuple[str, str], limit: float) -> list[Mark]:
+    a, b = (f"at {name}" for name in names)
     ends, zeros, text = (-limit, limit), (0, 0), format_number(limit)
     return [
         Line("axes", [ends, zeros], [zeros, ends], width=1, opacity=0.6, legend=False),
-        Labels("A", 0, limit, color=colors.ACCENT, texts=["at A"], offset=(-1.2, -0.5), bold=True),
-        Labels("B", limit, 0, color=colors.ACCENT, texts=["at B"], offset=(-0.9, 0.8), bold=True),
+        Labels("A", 0, limit, color=colors.ACCENT, texts=[a], offset=(-1.2, -0.5), bold=True),
+        Labels("B", limit, 0, color=colors.ACCENT, texts=[b], offset=(-0.9, 0.8), bold=True),
         Labels(
             "limit", limit, 0, color=colors.GUIDE, texts=[text], align="right", offset=(0, -0.8)
         ),

@@ -27,7 +27,7 @@ def test_snippet(show, tab, query):
     check_snippet(show(f"kernel?tab={tab}&{query}"))
 
 
-@pytest.mark.parametrize("query", ["activation=tanh&layer=2", "layer=0", "domain=mnist"])
+@pytest.mark.parametrize("query", ["activation=tanh&layer=2", "layer=0", "domain=mnist", "x1=-1"])
 def test_layers_snippet(show, query):
     view = show(f"kernel?tab=layers&{query}")
     check_snippet(view, exempt=["cloud", "activated", "ellipse"])
@@ -120,6 +120,33 @@ def test_table_of_linear_network(show):
     view = show("kernel?tab=layers&activation=linear&sigma_w=1&sigma_b=1")
     (table,) = (element for element in view.footer if isinstance(element, TextTable))
     assert [row[2] for row in table.rows] == ["1.5", "2.5", "3.5", "4.5"]
+
+
+@pytest.mark.parametrize(
+    ("query", "names", "x"),
+    [
+        ("domain=circle", "A, B", on_circle([np.pi / 2, np.pi])),
+        ("domain=line&row=0&column=75&x1=0.5&x2=1", "A, B", [-2.0, 1.0]),
+        ("pair=cell&x1=-1", "A, B", on_circle([np.pi / 2, np.pi])),
+        ("", "x₁, x₂", [0.5, 1.0]),
+        ("x1=0.5&x2=1", "x₁, x₂", [0.5, 1.0]),
+        ("domain=circle&row=25&column=50&x1=0.5&x2=1", "x₁, x₂", [0.5, 1.0]),
+        ("domain=mnist&x1=-1.23", "x₁, x₂", [-1.23, 1.0]),
+    ],
+)
+def test_layers_view_follows_one_pair(show, query, names, x):
+    view = show(f"kernel?tab=layers&layer=3&{query}")
+    (aa, ab), (_, bb) = kernel(PAGE.default_network, x)
+    assert view.readouts == {f"Last layer’s K({names})": f"{ab:.4g}"}
+    assert f"**{ab:.3g}**" in view.answer
+    assert get_bar_labels(view)[-1].endswith(f"= {ab:.3g}")
+    assert view.footer[-1].rows[-1][1:4] == [f"{value:.6g}" for value in (aa, ab, bb)]
+
+
+def test_heatmap_marks_the_numbers(show):
+    view = show("kernel?tab=layers&x1=0.5&x2=-2")
+    cell, handles = get_mark(view, "heatmap", "cell"), get_figure(view, "heatmap").handles
+    assert {h.setting.name: getattr(cell, h.axis) for h in handles} == {"x1": 0.5, "x2": -2}
 
 
 def test_layer_is_limited_to_depth(show):

@@ -6,7 +6,9 @@ from nngp_core.arrays import validate_integer
 from nngp_core.network import Network
 
 
-def compute_excess_kurtosis(net: Network, width: int, mean_square: float = 1.0) -> float | None:
+def compute_excess_kurtosis(
+    net: Network, width: int, mean_square: float = 1.0, finite_layer: int | None = None
+) -> float | None:
     """Compute E[f⁴] / E[f²]² − 3 of the output at one input, where it has a closed form.
 
     Given the layer below, a unit is Gaussian with a random variance q, so the excess kurtosis is
@@ -19,6 +21,8 @@ def compute_excess_kurtosis(net: Network, width: int, mean_square: float = 1.0) 
         The number of units in each hidden layer.
     mean_square : float, default 1
         |x|² / d of the input.
+    finite_layer : int, optional
+        The one hidden layer, counted from 1, that has `width` units. The others are then infinite.
 
     Returns
     -------
@@ -52,8 +56,9 @@ def compute_excess_kurtosis(net: Network, width: int, mean_square: float = 1.0) 
 
     # Both quantities are relative to E q, which itself can overflow.
     bias_share, variability = net.sigma_b**2 / variance, 0.0  # σ_b² / E q and Var q / (E q)²
-    for _ in range(net.depth):
+    for layer in range(1, net.depth + 1):
         bias_share /= gain + bias_share
-        variability += (1 + variability) * unit_variability / width
+        if finite_layer in (None, layer):
+            variability += (1 + variability) * unit_variability / width
         variability *= (1 - bias_share) ** 2
     return 3 * variability

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_less
 from nngp_core import ConvNetwork, InputError, Network, kernel
 from nngp_core.bottleneck import sample_bottleneck
 from nngp_core.finite.gaussianity import estimate_joint_kurtosis
+from nngp_core.finite.moments import compute_excess_kurtosis
 
 NET, X = Network(3, 1.5, 0.3, "erf"), [-1.0, 0.4, 1.3]
 
@@ -18,6 +19,13 @@ def test_fourth_moment():
     net = Network(1, 1.3, 0)
     f = sample_bottleneck(net, [1.0], units=4, count=60_000)[:, 0]
     assert_mean(f**4 / (3 * kernel(net, [1.0]).item() ** 2), 1 + 5 / 4)
+
+
+def test_exact_kurtosis_matches_draws():
+    net = Network(3, 1.3, 0.5)
+    f = sample_bottleneck(net, [0.7], units=2, count=60_000)[:, 0]
+    expected = compute_excess_kurtosis(net, 2, 0.7**2, finite_layer=2)
+    assert_mean(f**4 / kernel(net, [0.7]).item() ** 2 - 3, expected)
 
 
 def test_narrow_is_not_gaussian():

@@ -9,7 +9,7 @@ from pages.model.lessons.grading import NUMBER_PATTERN, is_within_tolerance
 from pages.model.lessons.lesson import ReadoutCheck
 from pages.model.marks import Labels, Mark
 from pages.model.setting_types import Setting
-from pages.model.view import Alert, Element, PlayButton, View
+from pages.model.view import Alert, Disclosure, Element, PlayButton, PointsInput, View
 
 PLACEHOLDER = "?"
 
@@ -46,7 +46,16 @@ def conceal_readout(view: View, check: ReadoutCheck) -> View:
 
 
 def _select_controls(elements: Sequence[Element]) -> list[Element]:
-    return [element for element in elements if isinstance(element, Setting | Alert)]
+    """Keep the controls and alerts, and a disclosure that holds only the editable points."""
+    return [
+        element
+        for element in elements
+        if isinstance(element, Setting | Alert)
+        or (
+            isinstance(element, Disclosure)
+            and all(isinstance(e, PointsInput) for e in element.elements)
+        )
+    ]
 
 
 def _mask_figure(figure: Figure, mask: Mask) -> Figure:

@@ -12,6 +12,13 @@ def format_estimate(value: float, standard_error: float) -> str:
     return f"{format_fixed(value, decimals)} ± {format_fixed(2 * standard_error, decimals)}"
 
 
+def build_kurtosis_readout(label: str, exact: float | None, values: Array) -> tuple[str, str]:
+    """Return the label and text of the `exact` kurtosis, or else of an estimate from `values`."""
+    if exact is None:
+        return f"{label}, estimated", format_estimated_kurtosis(values)
+    return f"{label}, exact", format_fixed(exact)
+
+
 def format_estimated_kurtosis(values: Array) -> str:
     if len(values) < MIN_STATISTIC_COUNT:
         return "…"

@@ -27,7 +27,11 @@ from pages.views.common.draws import (
     draw_networks,
     estimate_seconds,
 )
-from pages.views.common.kurtosis import format_estimate, format_estimated_kurtosis
+from pages.views.common.kurtosis import (
+    build_kurtosis_readout,
+    format_estimate,
+    format_estimated_kurtosis,
+)
 from pages.views.common.marks import build_ellipses
 from pages.views.common.prior_draws import compute_covariance
 from pages.views.common.probes import PROBE_HANDLES, build_probe_marks, get_probes
@@ -73,17 +77,26 @@ def build_pairs_view(state: State) -> View:
         aspect=1.0,
     )
     first, second = (_format_kurtosis(state, x, pairs[:, index]) for index, x in enumerate(probes))
+    # In a linear network, the difference is the output at x₁ − x₂ without the biases.
+    is_exact = network.activation == "linear" or not network.depth
+    exact = compute_excess_kurtosis(replace(network, sigma_b=0.0), width, np.ptp(probes) ** 2)
+    label, difference = build_kurtosis_readout(
+        "Excess kurtosis of the difference", exact if is_exact else None, pairs[:, 0] - pairs[:, 1]
+    )
     return View(
         [*figures, joint],
         answer=answer,
         caption=(
             "Excess kurtosis scores long tails, and is 0 for every combination of a Gaussian "
-            f"process’s outputs. Here it is {first} for f(x₁), {second} for f(x₂), and "
-            f"{format_estimated_kurtosis(pairs[:, 0] - pairs[:, 1])} for their difference; ± is "
-            "two standard errors. The GP’s standard deviation (sd) at x₂ is "
-            f"{format_number(sd[1])}. Drag the dashed lines to move the inputs."
+            f"process’s outputs. Here it is {first} for f(x₁) and {second} for f(x₂); ± is two "
+            f"standard errors. The GP’s standard deviation (sd) at x₂ is {format_number(sd[1])}. "
+            "Drag the dashed lines to move the inputs."
         ),
-        readouts={"Joint excess kurtosis": joint_kurtosis, "If Gaussian": null_range},
+        readouts={
+            "Joint excess kurtosis": joint_kurtosis,
+            "If Gaussian": null_range,
+            label: difference,
+        },
         buttons=[build_redraw_button(state)],
         hidden_controls=[] if network.depth else [WIDTH],
         code=build_snippet(

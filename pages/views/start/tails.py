@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from nngp_core.arrays import Array
 from nngp_core.finite.moments import compute_excess_kurtosis
 from pages.model import colors
 from pages.model.figure import Axis, Figure
-from pages.model.formatting import format_count, format_fixed, format_number
+from pages.model.formatting import format_count, format_number
 from pages.model.marks import Points
 from pages.model.settings import SEED
 from pages.model.state import State
@@ -14,7 +13,7 @@ from pages.model.view import PlayButton, View
 from pages.views.common.axes import build_stable_axis
 from pages.views.common.buttons import build_redraw_button
 from pages.views.common.draws import MIN_STATISTIC_COUNT, PENDING_ANSWER
-from pages.views.common.kurtosis import format_estimated_kurtosis
+from pages.views.common.kurtosis import build_kurtosis_readout
 from pages.views.common.marks import build_histogram
 from pages.views.common.prior_draws import compute_covariance
 from pages.views.common.snippet import build_snippet
@@ -31,7 +30,8 @@ def build_tails_view(state: State) -> View:
     values = histograms.draw_values(state, network, 1.0, width) / (variance**0.5 or 1.0)
     bars = build_histogram(format_count(len(values), "network"), values, EDGES, colors.FINITE)
     density = np.asarray(bars.y)
-    label, kurtosis = _format_kurtosis(state, values)
+    exact = compute_excess_kurtosis(network, width)
+    label, kurtosis = build_kurtosis_readout("Excess kurtosis", exact, values)
     if len(values) < MIN_STATISTIC_COUNT:
         answer = PENDING_ANSWER
     elif not values.any():
@@ -81,10 +81,3 @@ def build_tails_view(state: State) -> View:
             plt.stairs(output, edges, fill=True)""",
         ),
     )
-
-
-def _format_kurtosis(state: State, values: Array) -> tuple[str, str]:
-    exact = compute_excess_kurtosis(state.network, state[WIDTH])
-    if exact is not None:
-        return "Excess kurtosis, exact", format_fixed(exact)
-    return "Excess kurtosis, estimated", format_estimated_kurtosis(values)

@@ -7,6 +7,7 @@ import numpy as np
 from nngp_core.arrays import Array
 from nngp_core.bottleneck import get_bottleneck_layer, sample_bottleneck
 from nngp_core.finite.gaussianity import estimate_joint_kurtosis
+from nngp_core.finite.moments import compute_excess_kurtosis
 from nngp_core.grids import graded_line
 from pages.model import colors
 from pages.model.figure import Figure
@@ -19,7 +20,7 @@ from pages.model.view import View
 from pages.views.common.axes import build_stable_axis
 from pages.views.common.buttons import build_redraw_button
 from pages.views.common.kernel_cost import estimate_kernel_seconds
-from pages.views.common.kurtosis import format_estimate
+from pages.views.common.kurtosis import build_kurtosis_readout, format_estimate
 from pages.views.common.marks import build_band, build_ellipses
 from pages.views.common.prior_draws import compute_covariance, draw_prior
 from pages.views.common.probes import INPUT_AXIS, PROBE_HANDLES, build_probe_marks, get_probes
@@ -51,9 +52,12 @@ def build_bottleneck_view(state: State) -> View:
             else f"{subject}, these pairs of outputs are not Gaussian, although every other layer "
             "is infinitely wide."
         )
+        exact = compute_excess_kurtosis(network, units, probes[1] ** 2, finite_layer=layer)
+        label, marginal = build_kurtosis_readout("Excess kurtosis of f(x₂)", exact, pairs[:, 1])
         readouts = {
             "Joint excess kurtosis": format_estimate(kurtosis.value, kurtosis.standard_error),
             "If Gaussian": f"0 ± {format_fixed(kurtosis.null_bound, 1)}",
+            label: marginal,
         }
     axis = build_stable_axis("f(x₂)", 3 * float(np.sqrt(covariance.max())), 7.0)
     joint = Figure(

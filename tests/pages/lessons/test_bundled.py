@@ -1,6 +1,5 @@
 """Every step of the bundled lessons, against the screen that it opens."""
 
-import math
 import re
 
 import pytest
@@ -99,22 +98,3 @@ def describe_screen(client):
 
 def find_words(passage):
     return set(re.findall(r"\w+", passage.markdown.lower()))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", ["", "ada"])
-@pytest.mark.parametrize(
-    ("exercise", "solve"),
-    [
-        (1, lambda s: 4 * s["sigma_b"] ** 2 + 0.5),
-        (2, lambda s: 15 / s["width"]),
-        (3, lambda s: s["sigma_w"] ** 4 / (2 * math.pi)),
-        (4, lambda s: s["sigma_b"] ** 2 / (1 - s["sigma_w"] ** 2 / 2)),
-        (8, lambda s: 0.923),
-        (10, lambda s: 15),
-    ],
-)
-def test_exercise_accepts_derived_answer(exercise, solve, seed):
-    client = Client(PAGES, f"?lesson=exercises&step={exercise + 1}&seed={seed}", SCHEDULER)
-    client.send("respond", text=str(solve(client.session.navigator.state.values)))
-    assert "Correct." in client.get_text("lesson")

@@ -57,7 +57,7 @@ def test_answer_at_boundaries(show, settings, expected):
 def test_constant_output_is_not_called_gaussian(show):
     view = show("prior?sigma_b=0&x1=0&activation=relu&width=2")
     assert "Gaussian" not in view.answer
-    assert f"none for f(x₁), exactly {3 * (3.5**5 - 1):,.2f} for f(x₂)" in view.caption
+    assert f"none for f(x₁) and exactly {3 * (3.5**5 - 1):,.2f} for f(x₂)" in view.caption
 
 
 @pytest.mark.parametrize(
@@ -86,3 +86,16 @@ def test_drag_shows_prefix_of_final_draws(show, figure, index):
     partial, final = (get_figure(view, figure).marks[index].y for view in views)
     assert 0 < len(partial) < len(final)
     np.testing.assert_array_equal(partial, final[: len(partial)])
+
+
+@pytest.mark.parametrize(
+    ("query", "label", "expected"),
+    [
+        ("activation=linear&depth=2&width=4&sigma_b=2", "exact", f"{3 * (1 + 2 / 4) ** 2 - 3:.2f}"),
+        ("depth=0", "exact", "0.00"),
+        ("activation=linear&x1=1&x2=1", "estimated", "none"),
+    ],
+)
+def test_kurtosis_of_difference(show, query, label, expected):
+    readouts = show(f"prior?tab=draws&{query}").readouts
+    assert readouts[f"Excess kurtosis of the difference, {label}"] == expected

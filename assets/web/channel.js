@@ -84,8 +84,8 @@ export class Channel {
 
   /** @param {SessionEvent} event */
   async #exchange(event) {
-    if (event.type === "open") event.responses = loadResponses();
-    this.#listener.onMessage(await this.#host.request(event), event);
+    const responses = event.type === "poll" || "dragging" in event ? {} : loadResponses();
+    this.#listener.onMessage(await this.#host.request({ ...event, ...responses }), event);
   }
 
   async #restoreSession() {

@@ -8,7 +8,7 @@ import { Frame } from "./frame.js";
 import { listenToClicks } from "./input/clicks.js";
 import { listenToControls, showValues } from "./input/controls.js";
 import { listenToKeys } from "./input/keyboard.js";
-import { listenToResponses, saveResponses } from "./input/responses.js";
+import { listenToResponses, saveResponses, showResponses } from "./input/responses.js";
 import { listenToUploads } from "./input/upload.js";
 import { Shell } from "./shell.js";
 import { ColorScheme } from "./theme.js";
@@ -72,10 +72,8 @@ export class Dashboard {
 
   /** @param {ArrayBuffer} message @param {SessionEvent} event */
   #receive(message, event) {
-    const previousResponses = this.#frame.parts.get("responses");
     const reply = this.#frame.update(message);
-    const responses = this.#frame.parts.get("responses");
-    if (responses !== previousResponses) saveResponses(responses);
+    saveResponses(reply.changedResponses);
     const isSameView = reply.link === this.#reply?.link && event.type !== "upload";
     if (!(reply.isPending && isSameView)) this.#prerenderedFrame = undefined;
     this.#reply = reply;
@@ -113,6 +111,7 @@ export class Dashboard {
     shell.showLayout(parts.get("layout"));
     shell.root.classList.toggle("stale", reply.isStale && !this.#prerenderedFrame);
     showValues(shell.root, parts.get("values"), channel.unconfirmedChanges);
+    showResponses(shell.root);
     await this.#board.show(frame);
     const isBusy = reply !== this.#reply || reply.isPending || channel.isBusy;
     shell.root.setAttribute("aria-busy", String(isBusy));

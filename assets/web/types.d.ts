@@ -5,7 +5,7 @@ type Interval = [number, number];
 
 /** Handled by pages/session/session.py. A link is relative to the site's root: `kernel?depth=3`. */
 type SessionEvent =
-  | { type: "open"; link: string; responses?: string }
+  | { type: "open"; link: string }
   | { type: "navigate"; link: string; exact?: boolean }
   | { type: "change"; changes: Changes; dragging?: boolean; undoable?: boolean }
   | { type: "action"; action: string }
@@ -15,6 +15,16 @@ type SessionEvent =
   | { type: "download_responses" }
   | ({ type: "share" } & Sharing)
   | { type: "poll" };
+
+/** The format is that of pages/session/lessons/responses.py. It starts with the response's text. */
+type ResponseEntry = [string, ...unknown[]];
+
+/** Sent with every event but a poll or a step of a drag. */
+interface StoredResponses {
+  /** The JSON of all entries, by key. */
+  responses: string;
+  isStorageBlocked: boolean;
+}
 
 interface Sharing {
   addresses: string[];
@@ -27,6 +37,7 @@ interface Reply {
   isPending: boolean;
   isStale: boolean;
   progress: string;
+  changedResponses: Record<string, ResponseEntry>;
   dialog?: string;
   download?: { name: string; text: string };
 }

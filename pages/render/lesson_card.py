@@ -11,11 +11,12 @@ from pages.model.lessons.lesson import Passage, ReadoutCheck
 from pages.model.lessons.position import LessonPosition
 from pages.model.page import Page
 from pages.render.documents import render_markdown, render_title
-from pages.render.lesson_menu import DOWNLOAD_BUTTON, render_link_attributes
+from pages.render.lesson_menu import CLEAR_CONTROL, DOWNLOAD_BUTTON, render_link_attributes
 from pages.render.markup import render_html, render_inline, render_label
 
 MAX_RESPONSE_LENGTH = 5000
 PRACTICE_NOTE = "This is practice, not a secure exam."
+STORAGE_WARNING = "This browser cannot save your answers. Download them before you leave or reload."
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class LessonCard:
     responses: Mapping[int, Response]  # by step number
     is_presenting: bool
     input_error: str
+    is_storage_blocked: bool
 
     @property
     def response(self) -> Response | None:
@@ -68,15 +70,14 @@ def _render_response(card: LessonCard) -> Template:
     if step.check:
         render = _render_verdict if position.is_revealed else _render_number_form
         return t"{_render_variation(card)}{render(card, step.check)}"
-    text = card.response.text if card.response else ""
     if not step.question or card.is_presenting:
         return _render_variation(card)
     if position.is_revealed and step.has_solution:
-        return t'<p class="note">You wrote: {text}</p>' if text else t""
+        return t'<p class="note">You wrote: {card.response.text}</p>' if card.response else t""
     label = "Your prediction (optional)" if step.has_solution else "Your answer"
-    return t"""{_render_variation(card)}<textarea data-response data-key="{position.link}" rows="1"
-        maxlength="{MAX_RESPONSE_LENGTH}" aria-label="{label}" placeholder="{label}"
-        >{text}</textarea>"""
+    return t"""{_render_variation(card)}<textarea data-response="{position.response_key}"
+        data-key="{position.link}" rows="1" maxlength="{MAX_RESPONSE_LENGTH}" aria-label="{label}"
+        placeholder="{label}"></textarea>"""
 
 
 def _render_variation(card: LessonCard) -> Template:
@@ -90,10 +91,11 @@ def _render_variation(card: LessonCard) -> Template:
 
 def _render_number_form(card: LessonCard, check: ReadoutCheck) -> Template:
     error = t'<p class="alert" role="alert">{card.input_error}</p>' if card.input_error else t""
-    return t"""<form data-response data-key="{card.position.link}">
-        <input type="text" name="response" aria-label="Your answer" placeholder="Your answer"
-        autocomplete="off" maxlength="100"><button class="primary">Check</button>
-        <small>Within {check.format_tolerance()}. {PRACTICE_NOTE}</small></form>{error}"""
+    return t"""<form data-key="{card.position.link}"><input type="text" name="response"
+        data-response="draft {card.position.response_key}" aria-label="Your answer"
+        placeholder="Your answer" autocomplete="off" maxlength="100"><button class="primary"
+        >Check</button><small>Within {check.format_tolerance()}. {PRACTICE_NOTE}</small>
+        </form>{error}"""
 
 
 def _render_verdict(card: LessonCard, check: ReadoutCheck) -> Template:
@@ -111,14 +113,18 @@ def _render_verdict(card: LessonCard, check: ReadoutCheck) -> Template:
 
 
 def _render_summary(card: LessonCard) -> Template:
-    check_count = sum(step.check is not None for step in card.position.lesson.steps)
-    has_responses = any(response.text for response in card.responses.values())
-    if not (card.position.is_last and (has_responses or (check_count and not card.is_presenting))):
+    position = card.position
+    check_count = sum(step.check is not None for step in position.lesson.steps)
+    has_summary = position.is_last and (card.responses or (check_count and not card.is_presenting))
+    has_warning = card.is_storage_blocked and position.step.question and not card.is_presenting
+    warning = t'<p class="alert">{STORAGE_WARNING}</p>' if has_warning else t""
+    if not (has_summary or has_warning):
         return t""
     correct_count = sum(bool(response.is_correct) for response in card.responses.values())
     score = f"{correct_count} of {check_count} numbers correct. " if check_count else ""
-    return t"""<div class="lesson-summary">{DOWNLOAD_BUTTON}
-        <small>{score}{PRACTICE_NOTE}</small></div>"""
+    summary = t"<small>{score}{PRACTICE_NOTE}</small>{CLEAR_CONTROL if card.responses else ''}"
+    return t"""<div class="lesson-summary">{warning}{DOWNLOAD_BUTTON}
+        {summary if has_summary else ""}</div>"""
 
 
 def _render_buttons(card: LessonCard) -> Template:

@@ -15,6 +15,9 @@ from pages.render.markup import render_html
 MAX_LISTED_MISTAKES = 5  # of one file
 DOWNLOAD_BUTTON = t"""<button data-event="{json.dumps({"type": "download_responses"})}"
     >Download my answers</button>"""
+CLEAR_CONTROL = t"""<details class="clear-responses"><summary>Clear my answers</summary>
+    <p>This deletes the answers to all lessons from this browser. It cannot be undone.</p>
+    <button data-command="clear-responses">Delete all answers</button></details>"""
 
 
 def render_menu(
@@ -22,14 +25,14 @@ def render_menu(
     mistakes: Sequence[Mistake],
     warnings: Sequence[Mistake],
     resumable: LessonPosition | None,
-    has_responses: bool,
+    can_download: bool,
+    can_clear: bool,
 ) -> Markup:
     items = []
     if resumable:
         label = t"Resume: {render_title(resumable.lesson.title.markdown)}"
         items.append(_render_item(resumable, label, f"step {resumable.number}"))
-    if has_responses:
-        items.append(DOWNLOAD_BUTTON)
+    items += [DOWNLOAD_BUTTON] * can_download + [CLEAR_CONTROL] * can_clear
     if items:
         items.append(t"<hr>")
     for name, lesson in lessons.items():

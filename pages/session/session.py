@@ -52,6 +52,9 @@ class Session:
 
     def handle(self, event: Event) -> bytes:
         """Apply `event`, and return the message that updates the browser."""
+        if "responses" in event:
+            self._lessons.responses.restore(event["responses"])
+            self._lessons.is_storage_blocked = bool(event.get("isStorageBlocked"))
         match event["type"]:
             case "poll" if all(job.revision == seen for job, seen in self._pending.items()):
                 return self._encoder.encode_reply(self._build_reply())
@@ -80,7 +83,6 @@ class Session:
             lessons.reload()
         match event["type"], event.get("action"):
             case "open", _:
-                lessons.responses.restore(event.get("responses", "{}"))
                 self._open(lessons.expand_link(str(event["link"])))
             case "navigate", _:
                 navigator.follow(lessons.expand_link(str(event["link"])), bool(event.get("exact")))
@@ -149,6 +151,7 @@ class Session:
             "isPending": bool(self._pending),
             "isStale": self._is_stale,
             "progress": render_progress(self._pending),
+            "changedResponses": self._lessons.responses.pop_changes(),
             **fields,
         }
 

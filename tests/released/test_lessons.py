@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from pathlib import Path
 
 import pytest
@@ -27,9 +28,8 @@ def test_lesson_files_have_no_mistakes():
 @pytest.mark.parametrize("lesson_directory", [None, DIRECTORY / "lessons"])
 def test_stored_responses_open(lesson_directory):
     """`responses.json` is what the browser stored, and the CSV file what the student downloaded."""
-    client = Client(PAGES, lesson_directory=lesson_directory)
-    stored = (DIRECTORY / "responses.json").read_text("utf-8")
-    client.send("open", link="?lesson=exercises&seed=ada", responses=stored)
+    stored = json.loads((DIRECTORY / "responses.json").read_text("utf-8"))
+    client = Client(PAGES, "?lesson=exercises&seed=ada", None, lesson_directory, stored)
     actual = read_rows(client.send("download_responses").reply["download"]["text"])
     expected = read_rows((DIRECTORY / "exercises-answers.csv").read_text("utf-8"))
     columns = "lesson", "seed", "step", "title", "response", "expected", "result"

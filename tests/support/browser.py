@@ -83,6 +83,23 @@ class User:
         go_to_link(self.page, url)
         return self
 
+    def open_tab(self, url):
+        tab = User(self.page.context.new_page())
+        tab.page.goto(url)
+        return tab.wait_until_idle()
+
+    def reload(self):
+        self.page.reload()
+        return self.wait_until_idle()
+
+    def block_storage(self):
+        """Reload with storage denied, as in a cross-site iframe without third-party cookies."""
+        script = """for (const name of ["localStorage", "sessionStorage", "caches"])
+            Object.defineProperty(window, name, {
+                get() { throw new DOMException("Access is denied", "SecurityError") } })"""
+        self.page.add_init_script(script)
+        self.reload()
+
     def read_canvases(self):
         """Return the pixels of the view's figures."""
         script = "canvases => canvases.map((canvas) => canvas.toDataURL())"

@@ -1,5 +1,6 @@
 """A session with a client that decodes its messages, as the browser does."""
 
+import json
 import re
 from html import unescape
 
@@ -13,19 +14,26 @@ from tests.support.messages import decode_message
 
 
 class Client:
-    def __init__(self, pages, link="", scheduler=None, lesson_directory=None):
+    def __init__(self, pages, link="", scheduler=None, lesson_directory=None, storage=None):
         assets = AssetLoader(ASSETS, lesson_directory)
         self.session = Session(pages, scheduler or InlineScheduler(), assets, HostLimits())
-        self.parts = {}
+        self.parts, self.storage = {}, {} if storage is None else storage
         self.send("open", link=link)
 
     def send(self, event_type, **fields):
-        header, _ = decode_message(self.session.handle({"type": event_type, **fields}))
+        event = {"type": event_type, "responses": json.dumps(self.storage), **fields}
+        header, _ = decode_message(self.session.handle(event))
+        self.storage |= header["reply"]["changedResponses"]
         for key in header["removed"]:
             del self.parts[key]
         self.parts |= {key: value for key, (_, value) in header["parts"].items()}
         self.changed_keys, self.reply = set(header["parts"]), header["reply"]
         return self
+
+    def type_response(self, text):
+        key = re.search('data-response="([^"]*)"', self.parts["region/lesson"])[1]
+        self.storage[unescape(key)] = [text]
+        return self.change()
 
     def change(self, **changes):
         return self.send("change", changes={name: str(v) for name, v in changes.items()})

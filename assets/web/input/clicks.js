@@ -3,6 +3,7 @@
 /** @import { Channel } from "../channel.js" */
 /** @import { ColorScheme } from "../theme.js" */
 import { Playback } from "./playback.js";
+import { clearResponses, showResponses } from "./responses.js";
 
 /** @param {HTMLElement} root @param {Channel} channel @param {Host} host @param {ColorScheme} colorScheme */
 export function listenToClicks(root, channel, host, colorScheme) {
@@ -13,13 +14,18 @@ export function listenToClicks(root, channel, host, colorScheme) {
     present: () => channel.commit({ present: root.matches(".presenting") ? "off" : "on" }),
     share: async () => channel.send({ type: "share", ...(await host.describeSharing()) }),
     copy: copyAdjacentText,
+    "clear-responses": () => {
+      clearResponses();
+      showResponses(root);
+      channel.commit();
+    },
   };
 
   addEventListener("popstate", () => closeMenus(root));
   root.addEventListener("click", (click) => {
     const target = /** @type {Element} */ (click.target);
     const control = target.closest("[data-event], [data-play], [data-command]");
-    closeMenus(root, target.closest("summary")?.parentElement);
+    closeMenus(root, target.closest("summary")?.closest(".menu"));
     const opensNewTab = click.ctrlKey || click.metaKey || click.shiftKey;
     if (!(control instanceof HTMLElement) || (opensNewTab && control.matches("a"))) return;
     click.preventDefault();

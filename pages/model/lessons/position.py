@@ -1,5 +1,6 @@
 """A visitor's position in a lesson."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -38,6 +39,11 @@ class LessonPosition:
     def link(self) -> str:
         """A short link, which the session expands into the step's page and settings."""
         return build_link("", self.query)
+
+    @property
+    def response_key(self) -> str:
+        """The key under which the browser stores the response to this step."""
+        return json.dumps([self.name, self.seed, self.number, self.step.title.markdown])
 
     def move_to(self, number: int, is_revealed: bool = False) -> Self:
         return replace(self, number=number, is_revealed=is_revealed)

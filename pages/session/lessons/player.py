@@ -24,6 +24,8 @@ from pages.session.lessons.library import LessonLibrary, get_lesson_name, load_l
 from pages.session.lessons.responses import ResponseStore
 from pages.session.navigator import Navigator
 
+RESUME_KEY = "resume"  # its entry is the link to the latest step of a lesson with responses
+
 logger = logging.getLogger(__name__)
 
 
@@ -36,6 +38,7 @@ class LessonPlayer:
         self._input_error = ""
         self._parts: dict[str, str] = {}
         self.responses = ResponseStore()
+        self.is_storage_blocked = False
 
     @property
     def is_text_only(self) -> bool:
@@ -59,8 +62,7 @@ class LessonPlayer:
             return link
         if any(step.variations for step in position.lesson.steps):
             seed = query.pop(SEED.name, position.seed).strip()
-            seed = str(random.randrange(10**6)) if seed == "random" else seed
-            position = replace(position, seed=seed)
+            position = replace(position, seed=self._resolve_seed(position.name, seed))
         step = position.step
         settings = merge_queries(step.build_query(position.seed, position.is_revealed), query)
         return build_link(step.page_path or "", settings | position.query)
@@ -69,6 +71,11 @@ class LessonPlayer:
         """Follow the navigator. If its lesson or step does not exist, leave it and say so."""
         texts, navigator = self._navigator.state.texts, self._navigator
         self._position, self._parts = self._find_position(texts), {}
+        saved = self.responses.get(RESUME_KEY)
+        if self._position and self.responses.list_answered(self._position):
+            self.responses.set(RESUME_KEY, Response(self._position.link))
+        elif saved and not self._latest:
+            self._latest = self._find_position(split_link(saved.text)[1])
         self._latest = self._position or self._latest
         if (name := texts[LESSON.name]) and self._position is None:
             mistakes = (m for m in self._library.mistakes if get_lesson_name(m.path) == name)
@@ -78,19 +85,17 @@ class LessonPlayer:
             navigator.messages = messages
 
     def submit(self, text: str) -> None:
-        """Record a response to the current step. A checked step accepts only its first number."""
+        """Record a response to the current checked step, which accepts only its first number."""
         position, text = self._position, text.strip()[:MAX_RESPONSE_LENGTH]
-        if position is None or (position.step.check and self.responses.get(position)):
+        if not (position and position.step.check) or self.responses.get(position.response_key):
             return
-        if position.step.check:
-            try:
-                parse_response(text)
-            except InputError as error:
-                self._input_error = str(error)
-                return
-            revealed = replace(position, is_revealed=True)
-            self._navigator.follow(self.expand_link(revealed.link), exact=True)
-        self.responses.set(position, Response(text))
+        try:
+            parse_response(text)
+        except InputError as error:
+            self._input_error = str(error)
+            return
+        self._navigator.follow(self.expand_link(replace(position, is_revealed=True).link), True)
+        self.responses.set(position.response_key, Response(text))
 
     def grade_responses(self, context: RenderContext) -> None:
         """Grade new responses at their steps' own settings, wherever the controls are now."""
@@ -108,9 +113,10 @@ class LessonPlayer:
             try:
                 expected = read_readout(step.check, view)
                 is_correct = is_within_tolerance(step.check, response.text, expected)
-                self.responses.set(position, Response(response.text, expected, is_correct))
+                graded = Response(response.text, expected, is_correct)
             except InputError as error:
-                self.responses.set(position, Response(response.text, error=str(error)))
+                graded = Response(response.text, error=str(error))
+            self.responses.set(position.response_key, graded)
             self._parts = {}
 
     def filter_view(self, view: View) -> View:
@@ -121,7 +127,7 @@ class LessonPlayer:
     def render_parts(self) -> dict[str, str]:
         """Return the frame's parts for lessons. A drag reuses them."""
         if not self._parts:
-            self._parts = self._render_regions() | {"responses": self.responses.serialize()}
+            self._parts = self._render_regions()
         return self._parts
 
     def build_download(self) -> dict[str, str] | None:
@@ -130,8 +136,17 @@ class LessonPlayer:
         text = self.responses.format_csv(self._latest)
         return {"name": f"{self._latest.name}-answers.csv", "text": text}
 
+    def _resolve_seed(self, lesson_name: str, seed: str) -> str:
+        """Replace “random” with a number that is drawn once for each lesson and browser."""
+        if seed != "random":
+            return seed
+        key = f"seed {lesson_name}"
+        drawn = self.responses.get(key) or Response(str(random.randrange(10**6)))
+        self.responses.set(key, drawn)
+        return drawn.text
+
     def _find_position(self, query: Query) -> LessonPosition | None:
-        name = query[LESSON.name]
+        name = query.get(LESSON.name, "")
         lesson = self._library.lessons.get(name)
         try:
             number = STEP.parse(query.get(STEP.name, "1"))
@@ -147,18 +162,19 @@ class LessonPlayer:
         if position is None or position.step.check is None:
             return position is not None and position.is_revealed
         is_presenting = self._navigator.state[PRESENT] == "on"
-        return bool(self.responses.get(position)) or (is_presenting and position.is_revealed)
+        is_answered = self.responses.get(position.response_key) is not None
+        return is_answered or (is_presenting and position.is_revealed)
 
     def _render_regions(self) -> dict[str, str]:
         position, latest, library = self._position, self._latest, self._library
         answered = self.responses.list_answered(latest) if latest else []
-        has_responses = any(response.text for _, response in answered)
         menu = render_menu(
             library.lessons,
             library.mistakes,
             library.warnings,
             None if position else latest,
-            has_responses,
+            can_download=bool(answered),
+            can_clear=bool(self.responses),
         )
         if position is None:
             return {"region/lessons": menu, "region/lesson": ""}
@@ -168,6 +184,7 @@ class LessonPlayer:
             {answered_position.number: response for answered_position, response in answered},
             self._navigator.state[PRESENT] == "on",
             self._input_error,
+            self.is_storage_blocked,
         )
         regions: dict[str, str] = {"region/lessons": menu, "region/lesson": render_card(card)}
         if position.step.check and not card.position.is_revealed:

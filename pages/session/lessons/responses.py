@@ -13,40 +13,47 @@ _GRADE_COLUMNS = ("expected", "tolerance", "result")
 
 
 class ResponseStore:
-    """One response for each lesson, seed and step."""
+    """A copy of the browser's entries, each a list of the leading fields of a Response.
+
+    There is one for each lesson, seed and step. Others hold only a text, such as a random seed.
+    """
 
     def __init__(self) -> None:
-        self._responses: dict[str, Response] = {}
+        self._entries: dict[str, Response] = {}
+        self._changes: dict[str, tuple[object, ...]] = {}
 
-    def get(self, position: LessonPosition) -> Response | None:
-        return self._responses.get(_build_key(position))
+    def __len__(self) -> int:
+        return len(self._entries)
 
-    def set(self, position: LessonPosition, response: Response) -> None:
-        self._responses[_build_key(position)] = response
+    def get(self, key: str) -> Response | None:
+        return self._entries.get(key)
+
+    def set(self, key: str, response: Response) -> None:
+        self._entries[key], self._changes[key] = response, astuple(response)
+
+    def pop_changes(self) -> dict[str, tuple[object, ...]]:
+        """Return the entries set since the last call, for the browser to store."""
+        changes, self._changes = self._changes, {}
+        return changes
 
     def list_answered(self, position: LessonPosition) -> list[tuple[LessonPosition, Response]]:
         """Return the responses to the lesson of `position`, under its seed."""
-        return [(p, response) for p in _list_questions(position) if (response := self.get(p))]
-
-    def serialize(self) -> str:
-        return json.dumps({key: astuple(response) for key, response in self._responses.items()})
+        questions = _list_questions(position)
+        return [(p, response) for p in questions if (response := self.get(p.response_key))]
 
     def restore(self, serialized: str) -> None:
-        """Add the responses from `serialize` that this store lacks. Invalid data is ignored."""
+        """Replace all entries with those of the JSON object `serialized`, omitting invalid ones."""
+        self._entries = {}
         with suppress(ValueError, TypeError, AttributeError):
-            for key, (text, expected, is_correct, error) in json.loads(serialized).items():
-                is_correct = is_correct if isinstance(is_correct, bool) else None
-                response = Response(str(text), str(expected), is_correct, str(error))
-                self._responses.setdefault(key, response)
+            for key, entry in json.loads(serialized).items():
+                match entry:
+                    case [str()] | [str(), str(), bool() | None, str()] if entry[0].strip():
+                        self._entries[key] = Response(entry[0].strip(), *entry[1:])
 
     def format_csv(self, position: LessonPosition) -> str:
         """Return one row for each question in the lesson of `position`."""
-        rows = (_build_row(question, self.get(question)) for question in _list_questions(position))
+        rows = (_build_row(p, self.get(p.response_key)) for p in _list_questions(position))
         return format_rows([_COLUMNS + _GRADE_COLUMNS, *(map(encode_cell, row) for row in rows)])
-
-
-def _build_key(position: LessonPosition) -> str:
-    return json.dumps([position.name, position.seed, position.number, position.step.title.markdown])
 
 
 def _list_questions(position: LessonPosition) -> list[LessonPosition]:

@@ -179,7 +179,7 @@ def test_random_seed_is_written_to_link(start):
 
 def test_download(start):
     client = start(LESSON, NUMBER_STEP + "&seed==1").send("respond", text="-3")
-    press(client, "next").send("respond", text='=SUM(A1), "b"')
+    press(client, "next").type_response('=SUM(A1), "b"')
     assert "practice, not a secure exam" in client.get_text("lesson")
     assert [(r["seed"], r["step"], r["response"], r["result"]) for r in download_rows(client)] == [
         ("'=1", "2", "", "not answered"),
@@ -189,21 +189,46 @@ def test_download(start):
 
 
 def test_response_stays_text(start):
-    client = start(LESSON, "?lesson=mine&step=4").send("respond", text="</textarea><b>")
+    client = start(LESSON, "?lesson=mine&step=2").type_response("</p><b>")
+    assert "You wrote: </p><b>" in press(client, "next").get_text("lesson")
     assert "<b>" not in client.parts["region/lesson"]
 
 
 def test_responses_are_restored(start):
     first = start(LESSON, NUMBER_STEP).send("respond", text="8.75")
-    second = start(LESSON).send(
-        "open", link=first.reply["link"], responses=first.parts["responses"]
-    )
+    second = start(LESSON, first.reply["link"], storage=first.storage)
     assert "Correct." in second.get_text("lesson")
 
 
-@pytest.mark.parametrize("stored", ["", "[]", '{"a": 1}', '{"a": [1]}', None])
+def test_random_seed_resumes_until_cleared(start, monkeypatch):
+    seeds = iter([11, 22, 33])
+    monkeypatch.setattr(player.random, "randrange", lambda _: next(seeds))
+    link = NUMBER_STEP + "&seed=random"
+    first = press(start(LESSON, link).send("respond", text="1"), "leave")
+    reloaded = start(LESSON, first.reply["link"], storage=first.storage)
+    assert "Download my answers" in reloaded.get_text("lessons")
+    assert [(row["seed"], row["response"]) for row in download_rows(reloaded)][1] == ("11", "1")
+    resumed = click(reloaded, "<a", region="lessons")
+    for client in resumed, start(LESSON, link, storage=first.storage):
+        assert (client.query["lesson_seed"], client.query["step"]) == ("11", "3")
+        assert "You answered 1," in client.get_text("lesson")
+    resumed.storage.clear()
+    assert "You answered" not in resumed.change().get_text("lesson")
+    assert resumed.storage == {}
+    assert resumed.navigate(link, exact=True).query["lesson_seed"] == "22"
+
+
+def test_first_response_is_final_across_sessions(start):
+    first = start(LESSON, NUMBER_STEP)
+    second = start(LESSON, NUMBER_STEP, storage=first.storage)
+    first.send("respond", text="1")
+    assert "You answered 1," in second.send("respond", text="8.75").get_text("lesson")
+
+
+@pytest.mark.parametrize("stored", ["", "[]", '{"a": 1}', '{"a": [1]}', '{"a": [" "]}', None])
 def test_invalid_stored_responses(start, stored):
-    assert start(LESSON).send("open", link="", responses=stored).parts["responses"] == "{}"
+    client = start(LESSON).send("open", link="", responses=stored)
+    assert "Clear my answers" not in client.get_text("lessons")
 
 
 def test_broken_file_is_reported_in_menu_and_log(start, tmp_path, caplog):

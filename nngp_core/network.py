@@ -18,6 +18,7 @@ from nngp_core.arrays import (
 from nngp_core.errors import InputError
 
 MIN_VARIANCE, MAX_VARIANCE = 1e-300, 1e300
+MAX_COLOR_CHANNELS = 4
 
 type AnyNetwork = Network | ConvNetwork
 type ActivationLike = str | Callable[[Any], Any] | Activation
@@ -176,6 +177,13 @@ class ConvNetwork(_BaseNetwork):
             raise InputError(
                 f"{name} must have shape (n, height, width) or (n, height, width, channels) for a "
                 f"ConvNetwork, not {array.shape}"
+            )
+        _, height, width, channel_count = images.shape
+        if height <= MAX_COLOR_CHANNELS < min(width, channel_count):
+            raise InputError(
+                f"{name} has shape {array.shape}, which is probably (n, channels, height, width), "
+                f"but channels must be last: pass np.moveaxis({name}, 1, -1). If the height "
+                f"really is {height}, pass np.swapaxes({name}, 1, 2), which has the same kernel."
             )
         if like is not None and images.shape[1:] != like.shape[1:]:
             raise InputError(

@@ -1,6 +1,7 @@
 """Build an `Activation` from a caller's elementwise function."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,7 +13,6 @@ from nngp_core.activations.entry import Activation, Elementwise, Growth
 from nngp_core.activations.integrand import Integrand, find_panel_edges
 from nngp_core.activations.numerical import NumericalExpectation, build_numerical_activation
 from nngp_core.activations.piecewise_linear import PiecewiseLinear
-from nngp_core.activations.table import interpolate_square
 from nngp_core.arrays import Array
 from nngp_core.errors import InputError
 from nngp_core.runtime.cache import memoize
@@ -107,7 +107,7 @@ def _get_kinks(custom: CustomFunction) -> tuple[float, ...] | None:
 
 @memoize(megabytes=1)
 def _analyse_function(custom: CustomFunction) -> FunctionProperties:
-    """Classify a function. Raise InputError unless it is elementwise and square-integrable."""
+    """Classify a function. Raise InputError unless it is elementwise and finite near 0."""
     values = Integrand(custom.label, custom).evaluate(_PROBES)
     scale = float(np.abs(values).max()) or 1.0
     for subset in (np.arange(24)[::-1].reshape(2, 3, 4), np.arange(3, 8), np.arange(20, 22)):
@@ -117,15 +117,21 @@ def _analyse_function(custom: CustomFunction) -> FunctionProperties:
                 "entries, or is random. Use a deterministic function of one number."
             )
     integrand = Integrand(custom.label, custom, scale, _get_kinks(custom))
-    edges = find_panel_edges(integrand, 16.0)
-    interpolate_square(integrand, np.ones(1))
-
+    edges = _partition_widest_range(integrand)
     magnitudes = np.union1d(_MAGNITUDES, np.abs(edges[edges != 0]))
     left, right = custom(-magnitudes), custom(magnitudes)
     with np.errstate(all="ignore"):
         odd = np.allclose(left, -right, 1e-12, 1e-15 * scale) and not custom(np.zeros(1))[0]
         growth = _classify_growth(magnitudes, np.array([left, right]))
     return FunctionProperties(scale, growth, odd, _has_finite_slope(integrand, edges))
+
+
+def _partition_widest_range(integrand: Integrand) -> Array:
+    """Find panel edges as far out as possible. Each kernel checks the range that it reaches."""
+    for max_sd in (16.0, 1.0):
+        with suppress(InputError):
+            return find_panel_edges(integrand, max_sd)
+    return find_panel_edges(integrand, 0.25)
 
 
 def _classify_growth(magnitudes: Array, values: Array) -> Growth:

@@ -14,7 +14,7 @@ from nngp_core.runtime.cache import memoize
 Z_LIMIT = 12.0  # integrals cover this many standard deviations
 MAX_PANELS = 2048
 _MAX_UNMERGED_PANELS = 16 * MAX_PANELS  # bisection leaves about 30 around a jump
-_PARTITION_EXPONENTS = (8, 12, 24, 64, 256, 506)
+_PARTITION_EXPONENTS = (-2, 0, 2, 4, 6, 8, 10, 12, 24, 64, 256, 506)
 _MAX_BISECTIONS = 40
 _NODES = chebyshev.chebpts2(9)  # includes both ends, so no kink lies outside the samples
 _NODES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, 8))
@@ -70,7 +70,9 @@ def build_gaussian_rule(edges: Array, order: int) -> tuple[Array, Array]:
 @memoize(megabytes=4)
 def _partition_range(integrand: Integrand, exponent: int) -> Array:
     """Partition [−2^`exponent`, 2^`exponent`] by bisection, then merge what need not be split."""
-    positive = np.exp2(np.concatenate([np.arange(-10, 8, 0.25), np.arange(8, exponent + 1)]))
+    positive = np.exp2(
+        np.union1d(np.arange(-10, min(exponent, 8), 0.25), np.arange(-10, exponent + 1))
+    )
     edges = np.concatenate([-positive[::-1], [0.0], positive])
     low, high = edges[:-1], edges[1:]
     for _ in range(_MAX_BISECTIONS):
@@ -99,9 +101,9 @@ def _partition_range(integrand: Integrand, exponent: int) -> Array:
 def _check_panel_count(integrand: Integrand, edges: Array, maximum: int) -> None:
     if len(edges) > maximum:
         raise InputError(
-            f"{integrand.label} has poles or oscillates too quickly for |z| up to "
-            f"{edges.max():g}, so its Gaussian expectation does not converge. Use a finite, "
-            "piecewise smooth function, or lower the variance."
+            f"{integrand.label} has poles, or more oscillations than {MAX_PANELS} polynomials can "
+            f"follow, for |z| up to {edges.max():g}, which this variance reaches. Lower sigma_w, "
+            "sigma_b or the size of the inputs, or use a smoother function."
         )
 
 

@@ -39,6 +39,19 @@ class NumericalExpectation:
         )
         return value, slope
 
+    def estimate_error(self, variance: Array, with_derivative: bool) -> float:
+        """Estimate the largest relative error of the expectations at these variances."""
+        errors = [0.0]
+        for integrand in (self.function, self._get_derivative() if with_derivative else None):
+            if integrand:
+                sd, _ = _reduce_sd(integrand, np.sqrt(variance[variance > 0]))
+                blocks, cells, _ = table.locate_on_lattice(sd)
+                errors += [
+                    table.expand_block(integrand, block).error[cells[blocks == block]].max()
+                    for block in np.unique(blocks).tolist()
+                ]
+        return max(errors)
+
     def _get_derivative(self) -> Integrand:
         if self.derivative is None:
             raise InputError(

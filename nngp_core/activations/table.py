@@ -49,6 +49,7 @@ class Expansion(NamedTuple):
 
     coefficients: list[Array]  # even and odd, (nodes, modes)
     min_angle: Array  # (cells,), below which the table's error exceeds TOLERANCE
+    error: Array  # (cells,), the largest relative error, up to TOLERANCE
 
 
 def locate_on_lattice(sd: Array) -> LatticePosition:
@@ -118,10 +119,11 @@ def expand_block(integrand: Integrand, block: int) -> Expansion:
         residual -= np.sum(exact**2, axis=1)
     errors += residual[:, None] * np.cos(_ANGLES) ** _UNRESOLVED_EIGENVALUE
     negligible = (1e-3 * integrand.scale * np.minimum(sd[_BLOCK_NODES:], 1)) ** 2
-    inaccurate = errors > TOLERANCE * np.maximum(square, negligible)[:, None]
-    min_angle = np.where(inaccurate, np.append(_ANGLES[1:], np.pi), 0.0).max(axis=1)
+    errors /= np.maximum(square, negligible)[:, None]
+    min_angle = np.where(errors > TOLERANCE, np.append(_ANGLES[1:], np.pi), 0.0).max(axis=1)
     min_angle = sliding_window_view(np.pad(min_angle, 2), 5).max(axis=1)  # errors oscillate with σ
-    return Expansion([projection[:_BLOCK_NODES] for projection in projections], min_angle)
+    coefficients = [projection[:_BLOCK_NODES] for projection in projections]
+    return Expansion(coefficients, min_angle, np.fmin(errors.max(axis=1), TOLERANCE))
 
 
 @memoize(megabytes=4)

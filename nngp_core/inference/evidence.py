@@ -17,7 +17,7 @@ class EvidenceMaximum(NamedTuple):
     noise_variance: float  # of one row
     log_evidence: float
     offset: Array  # shaped like one row of y: the constant to subtract from y, 0 unless fitted
-    is_noise_at_floor: bool  # the data prefer less noise than float64 resolves beside the kernel
+    is_noise_at_floor: bool  # the data prefer less noise than the kernel's accuracy resolves
     is_signal_at_floor: bool  # the data prefer noise alone
 
 
@@ -32,8 +32,8 @@ def maximize_evidence(
     """Fit y ~ N(offset, scale · `matrix` + noise_variance / `counts`) by its evidence.
 
     One eigendecomposition gives the evidence at every ratio of noise to scale. The ratio is
-    searched from float64's resolution up to where the signal's variance equals that of the mean
-    of all rows. The result says if either end was reached.
+    searched from the eigenvalues' resolution up to where the signal's variance equals that of the
+    mean of all rows. The result says if either end was reached.
 
     Parameters
     ----------
@@ -72,6 +72,7 @@ def maximize_evidence(
     weighted = np.outer(weights, weights) * (matrix / unit)
     with parallel.single_threaded_blas():
         eigenvalues, eigenvectors = np.linalg.eigh(weighted)
+    kernel_error = -float(eigenvalues[0])  # a tabulated kernel can be slightly indefinite
     eigenvalues = np.maximum(eigenvalues, 0.0)
     targets = eigenvectors.T @ (weights[:, None] * y.reshape(len(y), -1))
     constant, output_count = eigenvectors.T @ weights, targets.shape[1]
@@ -100,7 +101,7 @@ def maximize_evidence(
 
     is_constant = not (scatter or np.any(y - y[0] if fit_offset else y))
     trace = max(float(eigenvalues.sum()), 1.0)
-    low, high = math.log(20 * EPSILON * trace), math.log(trace)
+    low, high = math.log(20 * max(EPSILON * trace, kernel_error)), math.log(trace)
     # The evidence can have several local maxima, so a scan precedes the refinement.
     scan = np.linspace(low, high, round((high - low) / math.log(10) * SCAN_POINTS_PER_DECADE))
     costs = np.array([compute_objective(log_ratio) for log_ratio in scan])

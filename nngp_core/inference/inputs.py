@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from nngp_core.arrays import Array, validate_inputs
 from nngp_core.inference.observations import find_first_occurrences
 from nngp_core.kernels import Kernel, KernelLike, Precomputed, as_kernel
+from nngp_core.kernels.combinators import estimate_error
 
 
 def validate_kernel_inputs(
@@ -51,6 +52,6 @@ def precompute_kernel(net: KernelLike, *input_sets: ArrayLike) -> tuple[Kernel, 
     matrix = kernel(distinct, distinct)
     boundaries = np.cumsum([len(values) for values in sets[:-1]], dtype=np.intp)
     return (
-        Precomputed(matrix, np.diagonal(matrix)),
+        Precomputed(matrix, np.diagonal(matrix), estimate_error(kernel, distinct)),
         np.split(indices[:, None].astype(np.float64), boundaries),
     )

@@ -1,4 +1,4 @@
-"""The one Gaussian-process solver: (K + noise) w = y, with checks that float64 resolves it."""
+"""The one Gaussian-process solver: (K + noise) w = y, with checks that K is accurate enough."""
 
 import math
 
@@ -8,7 +8,7 @@ from nngp_core.arrays import EPSILON, Array, validate_array
 from nngp_core.errors import InputError
 from nngp_core.inference.cholesky import Cholesky, choose_tile_size, estimate_factor_bytes
 from nngp_core.inference.observations import Observations
-from nngp_core.kernels import Kernel
+from nngp_core.kernels.combinators import Kernel, estimate_error
 from nngp_core.runtime import progress
 from nngp_core.runtime.memory import require_memory
 
@@ -46,6 +46,9 @@ class Solver:
             variances = validate_variances(kernel.diagonal(data.x), size)
         self.unit = _choose_unit(variances + data.noise)
         self._variances, self._model_noise = variances / self.unit, data.noise / self.unit
+        self._kernel_error = estimate_error(kernel, data.x)
+        # A tabulated kernel's error moves the scaled eigenvalues by less than this.
+        self._table_resolution = self._kernel_error * math.sqrt(size)
         if jitter:
             mean_variance = float(self._variances.sum()) / max(size, 1) or 1.0
             scale = jitter_scale / self.unit if jitter_scale else mean_variance
@@ -59,7 +62,7 @@ class Solver:
         return self._kernel(self._x[rows], x) / self.unit
 
     def _solve_regularized(self, y: Array, floor: float, max_floor: float) -> None:
-        while not self._try_solve(y, floor):
+        while not self._try_solve(y, floor, min_eigenvalue=self._table_resolution):
             if floor > max_floor:
                 raise _create_indefinite_error()
             floor = max(10 * floor, EPSILON * max_floor)
@@ -68,6 +71,15 @@ class Solver:
         """Solve without jitter if possible, or else with jitter too small to change the answer."""
         # Rounding errors in the kernel's entries move its scaled eigenvalues by less than this.
         resolution = 5 * EPSILON * math.sqrt(len(y) + 6)
+        if self._kernel_error:  # jitter would hide the table's error, not remove it
+            if self._try_solve(y, 0.0, self._table_resolution) and self._is_accurate(y):
+                return
+            raise InputError(
+                "The kernel of this activation is tabulated, with a relative error of about "
+                f"{self._kernel_error:.0e}, which would decide this posterior: the kernel matrix "
+                "at x is nearly singular. Raise noise_variance, use an activation with a closed "
+                "form, such as relu or erf, or accept a regularised answer with jitter=1e-12."
+            )
         jitter = 0.0
         while not self._try_solve(y, jitter * self._variances, min_eigenvalue=resolution):
             if jitter > MAX_AUTOMATIC_JITTER:
@@ -138,8 +150,12 @@ class Solver:
         # Where the noise sets the smallest eigenvalue, it also prevents amplification.
         floor = self._min_eigenvalue * variances
         damping = np.divide(noise, floor, out=np.ones_like(noise), where=noise < floor)
-        rounding_error = EPSILON * prior_sd * np.hypot.reduce(prior_sd * self.weights, axis=0)
-        low = JITTER_TOLERANCE if added_noise.any() else MIN_ROUNDING_TOLERANCE
+        entry_error = EPSILON + self._kernel_error
+        rounding_error = entry_error * prior_sd * np.hypot.reduce(prior_sd * self.weights, axis=0)
+        low = max(  # the amplification is at most 1 / √λ, where λ is the smallest eigenvalue
+            JITTER_TOLERANCE if added_noise.any() else MIN_ROUNDING_TOLERANCE,
+            MAX_ROUNDING_TOLERANCE * math.sqrt(self._min_eigenvalue),
+        )
         rounding_tolerance = np.clip(
             damping * noise_sd, low * y_range, MAX_ROUNDING_TOLERANCE * y_range
         )

@@ -24,6 +24,7 @@ class Kernel(Protocol):
     """A covariance function.
 
     Inputs have shape (n, d), unless the kernel also defines `validate_inputs(name, values, like)`.
+    Entries are exact to rounding, unless it defines `estimate_error(x)`, as `NNGP` does.
     """
 
     def __call__(self, x1: Array, x2: Array) -> Array:
@@ -42,6 +43,11 @@ def as_kernel(candidate: KernelLike) -> Kernel:
             f"kernel must be a Network, a ConvNetwork or a function k(x1, x2), not {candidate!r}"
         )
     return candidate if isinstance(candidate, Kernel) else _FunctionKernel(candidate)
+
+
+def estimate_error(kernel: Kernel, x: Array) -> float:
+    """Estimate the error of the entries at `x` beyond rounding, relative to √(K₁₁K₂₂)."""
+    return kernel.estimate_error(x) if hasattr(kernel, "estimate_error") else 0.0
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,10 @@ class Scaled:
         """Compute k(x, x) for each input: shape (n,)."""
         return self.factor * as_kernel(self.base).diagonal(self.validate_inputs("x", x))
 
+    def estimate_error(self, x: Array) -> float:
+        """Estimate the relative error of the entries at `x`, which is that of `base`."""
+        return estimate_error(as_kernel(self.base), x)
+
     def validate_inputs(self, name: str, values: ArrayLike, like: Array | None = None) -> Array:
         """Convert the argument `name` to the shape that `base` takes."""
         validate = getattr(self.base, "validate_inputs", validate_inputs)
@@ -94,6 +104,7 @@ class Precomputed:
 
     matrix: Array
     variances: Array  # one for each column
+    error: float = 0.0  # see estimate_error
 
     def __call__(self, x1: ArrayLike, x2: ArrayLike) -> Array:
         """Copy the rows `x1` and the columns `x2`."""
@@ -102,6 +113,10 @@ class Precomputed:
     def diagonal(self, x: ArrayLike) -> Array:
         """Copy the variances of the columns `x`."""
         return self.variances[_convert_indices("x", x)].copy()
+
+    def estimate_error(self, x: Array) -> float:
+        """Return `error`, whatever the indices."""
+        return self.error
 
 
 def _convert_indices(name: str, values: ArrayLike) -> slice | Indices:

@@ -8,10 +8,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nngp_core.activations.numerical import NumericalExpectation
 from nngp_core.arrays import Array
 from nngp_core.kernels import convolution, dense
-from nngp_core.kernels.inputs import validate_input_pair
-from nngp_core.kernels.recursion import KernelPair
+from nngp_core.kernels.inputs import compute_mean_square, validate_input_pair
+from nngp_core.kernels.recursion import KernelPair, compute_variances
 from nngp_core.kernels.tiling import require_matrix_memory
 from nngp_core.network import AnyNetwork, ConvNetwork, validate_dense_network, validate_network
 from nngp_core.runtime import progress
@@ -136,6 +137,16 @@ class NNGP:
             with progress.span(0.0, 0.0):
                 return convolution.compute_diagonal(net, inputs, self.is_ntk)
         return dense.compute_diagonal(net, inputs, self.is_ntk)
+
+    def estimate_error(self, x: Array) -> float:
+        """Estimate the error of the entries at `x` beyond rounding, relative to √(K₁₁K₂₂)."""
+        net = self.net.resolve_activation()
+        if not isinstance(expectation := net.phi.expect, NumericalExpectation):
+            return 0.0
+        variances = compute_variances(net, np.unique(compute_mean_square(x)))[:-1, 0]
+        return expectation.estimate_error(
+            np.sign(variances) if net.layer_norm else variances, self.is_ntk
+        )
 
     def validate_inputs(self, name: str, values: ArrayLike, like: Array | None = None) -> Array:
         """Convert the argument `name` to the shape that the network takes."""

@@ -38,3 +38,14 @@ def test_repr_round_trip(net):
 
 def test_architectures_are_distinct_keys():
     assert len({Network(), Network(), Network(layer_norm=True), ConvNetwork()}) == 3
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 32, 32), (2, 1, 28, 28), (2, 4, 6, 9)])
+def test_channels_first_images_error(shape):
+    with pytest.raises(InputError, match=r"probably \(n, channels, height, width\).*np.moveaxis"):
+        ConvNetwork().validate_inputs("x", np.ones(shape))
+
+
+@pytest.mark.parametrize("shape", [(2, 32, 32, 3), (2, 3, 3, 16), (2, 1, 50, 3), (2, 8, 8, 16)])
+def test_channels_last_images(shape):
+    assert ConvNetwork().validate_inputs("x", np.ones(shape)).shape == shape

@@ -49,10 +49,9 @@ def test_custom_properties(function, growth, odd):
     [
         ("swish", "activation must be one of relu"),
         (3, "or an elementwise function, not 3"),
-        (lambda z: np.exp(z**2), "<lambda> is .* does not converge"),
         (np.reciprocal, "reciprocal is inf at z = 0,"),
         (lambda z: 1 / (z - 0.3), "unbounded near z = 0.3"),
-        (np.tan, "tan has poles"),
+        (np.tan, "tan is unbounded near z = -1.571"),
         (np.log, "log is nan"),
         (math.tanh, "tanh must map a NumPy array elementwise"),
         (np.sum, r"sum must map .* to shape \(\)"),
@@ -72,9 +71,27 @@ def test_ntk_needs_finite_slope(function):
         ntk(Network(activation=function), [1.0])
 
 
-def test_divergence_at_large_variance():
-    with pytest.raises(InputError, match="exp grows too quickly"):
-        kernel(Network(3, 1.2, 0, np.exp), [1.0])
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [(np.exp, "exp grows too quickly"), (lambda z: np.exp(z**2), "<lambda> .* does not converge")],
+)
+def test_divergence_at_large_variance(function, message):
+    with pytest.raises(InputError, match=message):
+        kernel(Network(3, 1.2, 0, function), [1.0])
+
+
+@pytest.mark.parametrize(("frequency", "sigma_w"), [(30, 0.05), (10, 0.5), (200, 0.005)])
+def test_fast_sine_matches_closed_form(frequency, sigma_w):
+    x, sigma_b = [-1.0, 0.2, 0.5], sigma_w / 2
+    actual = kernel(Network(2, sigma_w, sigma_b, lambda z: np.sin(frequency * z)), x)
+    expected = kernel(Network(2, frequency * sigma_w, frequency * sigma_b, "sin"), x) / frequency**2
+    assert_allclose(actual, expected, atol=1e-4 * expected.max())
+
+
+def test_function_is_checked_only_where_the_variance_reaches():
+    """E exp(8u) is exp(32 q), although exp(4z) overflows from z = 178."""
+    actual = kernel(Network(1, 0.1, 0, lambda z: np.exp(4 * z)), [1.0])
+    assert actual.item() == pytest.approx(0.01 * np.exp(0.32), rel=1e-4)
 
 
 def test_custom_matches_closed_form_at_depth():

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import erf, ndtr
 
 from nngp_core import InputError, Network, condition
-from nngp_core.kernels import RBF, Precomputed
+from nngp_core.inference.inputs import precompute_kernel
+from nngp_core.kernels import NNGP, NTK, RBF, Precomputed, Scaled
 
 TREND = [0.1, 0.4, 0.3, 0.7, 0.9, 0.8, 1.2, 1.3, 1.7, 1.6]
 UNRESOLVED = "float64 cannot resolve this posterior.*jitter=1e-12"
@@ -106,6 +108,44 @@ def test_unresolved_posterior_needs_jitter(net, x, y, noise):
     posterior = condition(net, x, y, noise, jitter=1e-12)
     assert posterior.jitter > 0
     assert np.isfinite(posterior.sample(x)).all()
+
+
+TABULATED = {"erf": lambda z: erf(z), "gelu": lambda z: z * ndtr(z)}
+
+
+@pytest.mark.parametrize("wrap", [NNGP, NTK, lambda net: Scaled(net, 3.0)])
+def test_tabulated_kernel_refuses_dense_noiseless_data(wrap):
+    x, model = np.linspace(-2, 2, 20), wrap(Network(activation=TABULATED["erf"]))
+    with pytest.raises(InputError, match="tabulated, with a relative error"):
+        condition(model, x, np.sin(2 * x))
+
+
+def test_explicit_jitter_covers_the_table_error():
+    x = np.linspace(-2, 2, 20)
+    model, (data, grid) = precompute_kernel(Network(activation=TABULATED["erf"]), x, [-0.2])
+    posterior = condition(model, data, np.sin(2 * x), jitter=1e-12)
+    expected = condition(Network(activation="erf"), x, np.sin(2 * x), posterior.jitter)
+    assert_allclose(posterior.predict(grid), expected.predict([-0.2]), atol=1e-3)
+
+
+@settings(max_examples=80)
+@given(st.integers(0, 2**32), st.sampled_from(sorted(TABULATED)))
+def test_tabulated_posterior_is_right_or_refused(seed, name):
+    rng = np.random.default_rng(seed)
+    parameters = int(rng.integers(1, 11)), rng.uniform(0.8, 2.5), rng.uniform(0.1, 1)
+    x, noise_sd = rng.uniform(-2, 2, rng.integers(3, 30)), rng.choice([0, 1e-4, 0.01, 0.1])
+    y, x_new = np.sin(2 * x) + rng.normal(0, noise_sd, len(x)), np.linspace(x.min(), x.max(), 20)
+    exact = Network(*parameters, name)
+    try:
+        actual = condition(Network(*parameters, TABULATED[name]), x, y, noise_sd**2).predict(x_new)
+    except InputError:
+        matrix = NNGP(exact)(x) + noise_sd**2 * np.eye(len(x))
+        assert np.linalg.cond(matrix) > 1e4
+        return
+    mean, variance = condition(exact, x, y, noise_sd**2).predict(x_new)
+    assert_allclose(
+        [actual.mean, actual.variance**0.5], [mean, variance**0.5], atol=np.ptp(y) / 100
+    )
 
 
 def test_variance_at_data_under_huge_prior():

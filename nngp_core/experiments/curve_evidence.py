@@ -4,20 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nngp_core.arrays import Array, Indices
-from nngp_core.experiments.parameter_plane import Hyperparameters, ParameterPlane
-from nngp_core.inference.observations import find_first_occurrences
+from nngp_core.arrays import Array
+from nngp_core.experiments.parameter_plane import Hyperparameters, Sample
+from nngp_core.inference.inputs import precompute_kernel
 from nngp_core.inference.posterior import DEFAULT_JITTER, condition
-from nngp_core.kernels import Precomputed, kernel
+from nngp_core.kernels.combinators import estimate_error
 from nngp_core.network import Network
 from nngp_core.runtime.cache import memoize
 
-BISECTION_STEPS = 10
+# The variation of prior draws over x, relative to that of y, outside which no evidence peaks.
+SIGNAL_RATIO_RANGE = 1e-3, 1e5
+
+_precompute_kernel = memoize(megabytes=64)(precompute_kernel)  # a plane and a search on 100 points
 
 
 @dataclass(frozen=True)
 class CurveEvidence:
-    """Hashable, so that a plane and a search of the same data share their kernel matrices."""
+    """A plane and a search of the same data share their kernel matrices."""
 
     depth: int
     activation: str
@@ -26,48 +29,27 @@ class CurveEvidence:
 
     def __call__(self, point: Hyperparameters) -> float:
         """Compute the log evidence, with `jitter=DEFAULT_JITTER`."""
-        matrix, indices = self._get_kernel(point.sigma_w, point.sigma_b)
-        precomputed = Precomputed(matrix, np.diagonal(matrix))
-        posterior = condition(precomputed, indices, self.y, point.noise**2, jitter=DEFAULT_JITTER)
-        return posterior.log_evidence
+        net = Network(self.depth, point.sigma_w, point.sigma_b, self.activation)
+        kernel, (indices,) = _precompute_kernel(net, self.x)
+        return condition(
+            kernel, indices, self.y, point.noise**2, jitter=DEFAULT_JITTER
+        ).log_evidence
 
-    def scan_noise(self, sigma_w: float, sigma_b: float, noises: Array) -> tuple[float, float]:
-        """Return the largest log evidence, up to a constant, over `noises`, and its noise sd.
+    def scan_noise(self, sigma_w: float, sigma_b: float, noises: Array) -> Sample:
+        """Find the best of `noises`. Its log evidence omits a constant.
 
         Noise only shifts the kernel's eigenvalues, so one decomposition ranks all its values.
         """
-        matrix, _ = self._get_kernel(sigma_w, sigma_b)
+        net = Network(self.depth, sigma_w, sigma_b, self.activation)
+        kernel, (indices,) = _precompute_kernel(net, self.x)
+        matrix, size = kernel(indices, indices), max(len(indices), 1)
         eigenvalues, eigenvectors = np.linalg.eigh(matrix)
-        jitter = DEFAULT_JITTER * np.trace(matrix) / max(len(matrix), 1)
+        resolution = max(DEFAULT_JITTER, estimate_error(kernel, indices) * size**0.5)
+        jitter = resolution * np.trace(matrix) / size
         variances = np.maximum(eigenvalues, 0.0) + np.maximum(noises**2, jitter)[:, None]
-        costs = np.sum((self.y @ eigenvectors) ** 2 / variances + np.log(variances), axis=1)
-        return -float(costs.min()) / 2, float(noises[costs.argmin()])
-
-    def match_scale(self, plane: ParameterPlane, noises: Array) -> Hyperparameters:
-        """Find the best of a few settings at which prior draws vary over x as much as y does.
-
-        The kernel's scale is exponential in depth, so in a deep network the evidence has a ridge
-        along these settings that can be narrower than a cell of the plane.
-        """
-        target = float(np.var(self.y)) * len(self.y) if self.y else 0.0
-        results = []
-        for sigma_b in np.linspace(*plane.sigma_b_range, 5)[:4].tolist():
-            low, high = plane.sigma_w_range
-            for _step in range(BISECTION_STEPS):
-                sigma_w = (low + high) / 2
-                matrix, _ = self._get_kernel(sigma_w, sigma_b)
-                spread = np.trace(matrix) - matrix.sum() / max(len(matrix), 1)
-                low, high = (sigma_w, high) if spread < target else (low, sigma_w)
-            log_evidence, noise = self.scan_noise(sigma_w, sigma_b, noises)
-            results.append((log_evidence, Hyperparameters(sigma_w, sigma_b, noise)))
-        return max(results)[1]
-
-    def _get_kernel(self, sigma_w: float, sigma_b: float) -> tuple[Array, Indices]:
-        return _compute_kernel(Network(self.depth, sigma_w, sigma_b, self.activation), self.x)
-
-
-@memoize(megabytes=64)  # a plane and a search on 100 points
-def _compute_kernel(net: Network, x: tuple[float, ...]) -> tuple[Array, Indices]:
-    """Compute the kernel matrix, and for each input the index of the first equal input."""
-    inputs = np.array(x)
-    return kernel(net, inputs), find_first_occurrences(inputs)
+        losses = np.sum((self.y @ eigenvectors) ** 2 / variances + np.log(variances), axis=1)
+        signal = (np.trace(matrix) - matrix.sum() / size) / (size * np.var(self.y or 0.0) or 1.0)
+        point = Hyperparameters(sigma_w, sigma_b, float(noises[losses.argmin()]))
+        return Sample(
+            -float(losses.min()) / 2, point, np.log10(np.clip(signal, *SIGNAL_RATIO_RANGE))
+        )

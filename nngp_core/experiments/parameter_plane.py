@@ -3,18 +3,22 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from nngp_core.arrays import Array, validate_integer, validate_scale
 from nngp_core.errors import InputError
-from nngp_core.numerics import minimize_bounded
+from nngp_core.numerics import minimize_bounded, minimize_scalar
 from nngp_core.runtime import parallel, progress
 
 COARSEST_STRIDE = 8
 CELLS_PER_UPDATE = 25
-EVALUATIONS_PER_START = 80
+ROW_FRACTIONS = np.linspace(0, 1, 10) ** 3  # of the range of σ_b, at which a search crosses σ_w
+COLUMN_COUNT = 10  # of the evenly spaced σ_w with which each crossing starts
+MIN_SIGMA_W_STEP = 1e-4
+START_COUNT, EVALUATIONS_PER_START = 3, 80
 NOISE_SCAN_SIZE = 13
 SIGNIFICANT_DIGITS = 4  # of the settings that a search returns, unless rounding costs evidence
 
@@ -23,6 +27,14 @@ class Hyperparameters(NamedTuple):
     sigma_w: float
     sigma_b: float
     noise: float  # the noise sd for 1-D data, and the noise share for images
+
+
+class Sample(NamedTuple):
+    """A setting that a search has evaluated. Samples compare by their log evidence."""
+
+    log_evidence: float
+    point: Hyperparameters
+    signal_level: float = 0.0  # between two samples whose levels differ by over 1, a peak can hide
 
 
 class BestEvidence(NamedTuple):
@@ -79,26 +91,59 @@ class ParameterPlane:
             if is_due or count in (coarse_count, len(cells)):
                 yield grid.copy()
 
-    def select_starts(self, log_evidence: Array, noise: Array | float) -> list[Hyperparameters]:
-        """Select the best cell of (σ_b, σ_w) `log_evidence` for small, medium and large σ_b.
+    def select_best_cell(self, log_evidence: Array, noise: float) -> Hyperparameters:
+        """Select the setting at the maximum of (σ_b, σ_w) `log_evidence`."""
+        row, column = divmod(int(log_evidence.argmax()), self.size)
+        return Hyperparameters(
+            self.sigma_w_values[column].item(), self.sigma_b_values[row].item(), noise
+        )
 
-        There is often one local maximum without bias and another with a large one.
+    def find_ridge(
+        self, evaluate: Callable[[float, float], Sample], seeds: Sequence[Hyperparameters]
+    ) -> list[Hyperparameters]:
+        """Maximise `evaluate(σ_w, σ_b)` over σ_w, at several σ_b and at each seed's.
+
+        Returns the best few maxima. A kernel's scale is exponential in depth, so their ridge can
+        be far narrower than a cell.
         """
-        noise = np.broadcast_to(noise, log_evidence.shape)
-        starts = []
-        for rows in np.split(np.arange(self.size), [self.size // 10, self.size // 2]):
-            if len(rows):
-                offset, column = divmod(int(log_evidence[rows].argmax()), self.size)
-                row = rows[offset]
-                cell = self.sigma_w_values[column], self.sigma_b_values[row], noise[row, column]
-                starts.append(Hyperparameters(*map(float, cell)))
-        return starts
+
+        def maximize_row(row: tuple[float, list[float]]) -> Sample:
+            sigma_b, columns = row
+            samples: dict[float, Sample] = {}
+
+            def compute_loss(sigma_w: float) -> float:
+                with progress.span(0.0, 0.0):
+                    progress.report(0.0)  # allows cancellation
+                    samples[sigma_w] = evaluate(sigma_w, sigma_b)
+                return -samples[sigma_w].log_evidence
+
+            while columns:
+                for sigma_w in columns:
+                    compute_loss(sigma_w)
+                columns = [
+                    (low + high) / 2
+                    for low, high in pairwise(sorted(samples))
+                    if abs(samples[high].signal_level - samples[low].signal_level) > 1
+                    and high - low > MIN_SIGMA_W_STEP
+                ]
+            columns = sorted(samples)
+            index = columns.index(max(samples.values()).point.sigma_w)
+            low, high = columns[max(index - 1, 0)], columns[min(index + 1, len(columns) - 1)]
+            minimize_scalar(compute_loss, low, high, tolerance=(high - low) / 100)
+            return max(samples.values())
+
+        columns = np.linspace(*self.sigma_w_range, COLUMN_COUNT).tolist()
+        rows = [(b, columns) for b in np.interp(ROW_FRACTIONS, (0, 1), self.sigma_b_range).tolist()]
+        rows += [(seed.sigma_b, [*columns, seed.sigma_w]) for seed in seeds]
+        maxima = set(parallel.map_in_parallel(maximize_row, rows, threads=False))
+        return [sample.point for sample in sorted(maxima, reverse=True)[:START_COUNT]]
 
     def maximize(
         self,
         log_evidence: Callable[[Hyperparameters], float],
         starts: Sequence[Hyperparameters],
         noise_range: tuple[float, float],
+        depth: int,
         candidates: Sequence[Hyperparameters] = (),
         allow_zero_noise: bool = True,
     ) -> BestEvidence:
@@ -106,36 +151,39 @@ class ParameterPlane:
 
         The result is at least as good as all `starts` and `candidates`.
         """
-        low, high = np.transpose([self.sigma_w_range, self.sigma_b_range, np.log(noise_range)])
+        # In these units the peak has about the same width along each axis.
+        units = np.array([2 / (depth + 1), 0.5, 2.0])
 
-        def from_unit_cube(point: Array) -> Hyperparameters:
-            sigma_w, sigma_b, log_noise = (low + point * (high - low)).tolist()
-            return Hyperparameters(sigma_w, sigma_b, math.exp(log_noise))
+        def to_vector(sigma_w: float, sigma_b: float, noise: float) -> Array:
+            return np.array([math.log(sigma_w), math.sqrt(sigma_b), math.log(noise)]) / units
+
+        def from_vector(vector: Array) -> Hyperparameters:
+            log_sigma_w, root_sigma_b, log_noise = (vector * units).tolist()
+            return Hyperparameters(math.exp(log_sigma_w), root_sigma_b**2, math.exp(log_noise))
+
+        ranges = self.sigma_w_range, self.sigma_b_range, noise_range
+        low, high = (to_vector(*ends) for ends in zip(*ranges, strict=True))
 
         def evaluate(point: Hyperparameters) -> float:
             with progress.span(0.0, 0.0):
                 progress.report(0.0)  # allows cancellation
                 return log_evidence(point)
 
-        def compute_cost(point: Array) -> float:
-            return -evaluate(from_unit_cube(point))
-
         def search_locally(start: Hyperparameters) -> Hyperparameters:
             # The evidence is flat at small noise, so start at the largest nearly optimal noise.
-            log_noises = np.linspace(low[2], high[2], NOISE_SCAN_SIZE)
-            scan = np.array([evaluate(start._replace(noise=math.exp(v))) for v in log_noises])
-            log_noise = log_noises[scan >= scan.max() - 0.5][-1]
-            point = (np.array([start.sigma_w, start.sigma_b, log_noise]) - low) / (high - low)
-            point[1] = max(point[1], 0.005)  # the gradient in σ_b vanishes at 0
-            minimum = minimize_bounded(compute_cost, point, 0.0, 1.0, EVALUATIONS_PER_START)
-            values = from_unit_cube(minimum.point)
+            noises = np.geomspace(*noise_range, NOISE_SCAN_SIZE)
+            scan = np.array([evaluate(start._replace(noise=noise)) for noise in noises.tolist()])
+            vector = to_vector(*start[:2], noises[scan >= scan.max() - 0.5][-1])
+            minimum = minimize_bounded(
+                lambda at: -evaluate(from_vector(at)), vector, low, high, EVALUATIONS_PER_START
+            )
+            values = from_vector(minimum.point)
             return Hyperparameters(*(float(f"{v:.{SIGNIFICANT_DIGITS}g}") for v in values))
 
         maxima = parallel.map_in_parallel(search_locally, starts, threads=False)
         noiseless = [point._replace(noise=0.0) for point in maxima if allow_zero_noise]
         scores = {point: evaluate(point) for point in (*noiseless, *maxima, *starts, *candidates)}
         best = max(scores, key=scores.__getitem__)
-        ranges = self.sigma_w_range, self.sigma_b_range, noise_range
         at_bounds = tuple(
             name
             for name, value, ends in zip(best._fields, best, ranges, strict=True)

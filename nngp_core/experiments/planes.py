@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,12 @@ from nngp_core.arrays import Array, validate_scale
 from nngp_core.errors import InputError
 from nngp_core.experiments.curve_evidence import CurveEvidence
 from nngp_core.experiments.evaluate import Scores
-from nngp_core.experiments.parameter_plane import BestEvidence, Hyperparameters, ParameterPlane
+from nngp_core.experiments.parameter_plane import (
+    BestEvidence,
+    Hyperparameters,
+    ParameterPlane,
+    Sample,
+)
 from nngp_core.experiments.task import ROUNDING_TOLERANCE, prepare_task
 from nngp_core.experiments.validation import validate_points
 from nngp_core.inference.posterior import DEFAULT_JITTER
@@ -57,7 +63,7 @@ def accuracy_planes(
 
     def measure(sigma_w: float, sigma_b: float) -> list[float]:
         nets = (Network(depth, sigma_w, sigma_b, activation) for depth in PAPER_DEPTHS)
-        return [value for net in nets for value in _measure_on_images(net, dataset, train, 0.0)[1:]]
+        return [value for net in nets for value in measure_on_images(net, dataset, train, 0.0)[1:]]
 
     return (grid.reshape(-1, 2, *grid.shape[1:]) for grid in plane.sweep(measure, threads=True))
 
@@ -112,7 +118,7 @@ def best_evidence(
 ) -> BestEvidence:
     """Find the σ_w, σ_b and noise sd that maximise the evidence of 1-D data.
 
-    Every cell of the plane is tried at its best noise, and the best cells are refined locally.
+    σ_w and the noise are optimised at several σ_b, and the best results are refined locally.
 
     Parameters
     ----------
@@ -145,16 +151,16 @@ def best_evidence(
     curve = CurveEvidence(depth, activation, *(tuple(v) for v in validate_points(x, y)))
     noise_range = _validate_noise_range("max_noise", MIN_NOISE_SD, max_noise)
     noises = np.geomspace(*noise_range, 100)
-    with progress.span(0.0, 0.5), parallel.single_threaded_blas():
-        *_, scan = plane.sweep(lambda w, b: curve.scan_noise(w, b, noises), threads=False)
-        starts, candidates = [*plane.select_starts(*scan), curve.match_scale(plane, noises)], []
+    seeds = []
     if current is not None:
-        with progress.span(0.5, 0.6):
+        with progress.span(0.0, 0.3):
             *_, (values,) = evidence_plane(depth, activation, x, y, current[2], plane)
-        candidates += [Hyperparameters(*current), *plane.select_starts(values, current[2])]
-    with progress.span(0.6, 1.0):
+        seeds = [Hyperparameters(*current), plane.select_best_cell(values, current[2])]
+    with progress.span(0.3, 0.8), parallel.single_threaded_blas():
+        starts = plane.find_ridge(partial(curve.scan_noise, noises=noises), seeds)
+    with progress.span(0.8, 1.0):
         has_distinct_inputs = len(set(curve.x)) == len(curve.x)  # noise 0 would merge repeats
-        return plane.maximize(curve, starts, noise_range, candidates, has_distinct_inputs)
+        return plane.maximize(curve, starts, noise_range, depth, seeds, has_distinct_inputs)
 
 
 def image_evidence_planes(
@@ -197,7 +203,7 @@ def image_evidence_planes(
 
     def measure(sigma_w: float, sigma_b: float) -> tuple[float, float, float]:
         net = Network(depth, sigma_w, sigma_b, activation)
-        return _measure_on_images(net, dataset, train, noise_share)
+        return measure_on_images(net, dataset, train, noise_share)
 
     return plane.sweep(measure, threads=True)
 
@@ -254,14 +260,21 @@ def best_image_evidence(
     noise_share = 0.0 if current is None else current[2]
     with progress.span(0.0, 0.6):
         *_, grid = image_evidence_planes(depth, activation, dataset, train, noise_share, plane)
-    starts = plane.select_starts(grid[0], noise_share)
-    candidates = [] if current is None else [Hyperparameters(*current)]
-    with progress.span(0.6, 1.0):
-        return plane.maximize(compute_log_evidence, starts, noise_range, candidates)
+    seeds = [plane.select_best_cell(grid[0], noise_share)]
+    seeds += [] if current is None else [Hyperparameters(*current)]
+
+    def evaluate(sigma_w: float, sigma_b: float) -> Sample:
+        point = Hyperparameters(sigma_w, sigma_b, noise_share)
+        return Sample(compute_log_evidence(point), point)
+
+    with progress.span(0.6, 0.8):
+        starts = plane.find_ridge(evaluate, seeds)
+    with progress.span(0.8, 1.0):
+        return plane.maximize(compute_log_evidence, starts, noise_range, depth, seeds)
 
 
 @memoize(megabytes=8)
-def _measure_on_images(
+def measure_on_images(
     net: Network, dataset: str, train: int, noise_share: float
 ) -> tuple[float, float, float]:
     """Compute the scaled log evidence, the validation accuracy, and whether rounding decides."""

@@ -38,7 +38,8 @@ def build_evidence_view(state: State) -> View:
     if best:
         answer = (
             f"At this depth the points are most probable with σ_w = {format_fixed(best.sigma_w)}, "
-            f"σ_b = {format_fixed(best.sigma_b)} and a noise of {format_number(best.noise, 2)}."
+            f"σ_b = {format_number(best.sigma_b, 2)} and a noise of "
+            f"{format_number(best.noise, 2)}."
         )
     return View(
         [

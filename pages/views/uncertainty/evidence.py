@@ -1,11 +1,13 @@
 """The tab that chooses σ_w, σ_b and the noise by the evidence of images."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
-from nngp_core import Network
 from nngp_core.experiments import planes
-from nngp_core.experiments.task import prepare_task
 from pages.model.formatting import format_fixed, format_number, format_percent
+from pages.model.jobs import ResultPending
 from pages.model.settings import DATASET, TRAIN
 from pages.model.state import State
 from pages.model.view import View
@@ -32,19 +34,27 @@ def build_evidence_view(state: State) -> View:
         planes.image_evidence_planes, *args, noise_share, cost=PLANE_SECONDS
     )
     cost = estimate_fit_seconds(state, train, 0)
-    here = state.jobs.compute(_compute_log_evidence, network, *args[2:], noise_share, cost=cost)
+    here, *_ = state.jobs.compute(
+        planes.measure_on_images, network, *args[2:], noise_share, cost=cost
+    )
     best = find_best_evidence(
         state, planes.best_image_evidence, args, noise_share, here, cost=SEARCH_SECONDS
     )
     marks, top = build_rounding_marks(is_rounding_limited), float(accuracy.max())
     limits = min(float(np.median(accuracy)), top - MIN_ACCURACY_SPAN), top
-    answer = (
-        "The setting that makes the training labels most probable scores "
-        f"{format_percent(accuracy.flat[values.argmax()])} on unseen images, and the most accurate "
-        f"setting {format_percent(top)}."
-    )
+    answer = "The training labels can choose the prior: brighter settings made them more probable."
     notes = describe_bounds(best)
     if best:
+        best_network = replace(network, sigma_w=best.sigma_w, sigma_b=best.sigma_b)
+        with suppress(ResultPending):
+            _, best_accuracy, _ = state.jobs.compute(
+                planes.measure_on_images, best_network, *args[2:], best.noise, cost=cost
+            )
+            answer = (
+                "The setting that makes the training labels most probable scores "
+                f"{format_percent(best_accuracy)} on unseen images, and the plane’s most accurate "
+                f"cell {format_percent(top)}."
+            )
         notes.insert(
             0,
             f"The best has a weight scale of {format_fixed(best.sigma_w)}, a bias scale of "
@@ -83,8 +93,3 @@ def build_evidence_view(state: State) -> View:
             plt.imshow(evidence, origin="lower", extent=(0.1, 4, 0, 2))""",
         ),
     )
-
-
-def _compute_log_evidence(network: Network, dataset: str, train: int, noise_share: float) -> float:
-    task = prepare_task(dataset, train, planes.VALIDATION_COUNT, validation=True)
-    return task.fit(network, noise_share).posterior.scaled_log_evidence

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from nngp_core import InputError, Network, kernel
-from nngp_core.data.examples import SINE_WITH_GAP
+from nngp_core.activations import ACTIVATIONS
+from nngp_core.data.examples import EXAMPLES, SINE_WITH_GAP
 from nngp_core.experiments import planes
 from nngp_core.experiments.parameter_plane import ParameterPlane
 
@@ -46,6 +47,63 @@ def test_best_evidence_exceeds_plane(activation, depth):
 def test_best_evidence_finds_narrow_ridge():
     best = planes.best_evidence(30, "gelu", X, Y)
     assert best.log_evidence >= compute_log_evidence(30, "gelu", 1.43, 0.9, 0.07)
+
+
+def search_by_brute_force(depth, activation, x, y):
+    """Return the best log evidence on a dense grid, which is zoomed in twice along sigma_w."""
+    rows, columns = np.tril_indices(len(x))
+    sigma_b = np.array([0, *np.geomspace(0.002, 2, 11)])[:, None]
+    sigma_w, step = np.full(sigma_b.shape, 2.05), 1.95
+    for count in (60, 21, 21):
+        sigma_w = np.clip(sigma_w + np.linspace(-step, step, count), 0.1, 4)
+        weight, bias = sigma_w[..., None] ** 2, sigma_b[..., None] ** 2
+        entries = bias + weight * x[rows] * x[columns]
+        for _ in range(depth):
+            q = entries[..., rows == columns]
+            moment, _ = ACTIVATIONS[activation].expect(
+                entries, q[..., rows], q[..., columns], False
+            )
+            entries = bias + weight * moment
+        matrices = np.zeros((*sigma_w.shape, len(x), len(x)))
+        matrices[..., rows, columns] = entries
+        eigenvalues, eigenvectors = np.linalg.eigh(matrices)
+        floor = 1e-12 * eigenvalues.mean(axis=-1, keepdims=True)
+        noise = np.maximum(np.geomspace(1e-12, 1, 60)[:, None, None, None], floor)
+        sd = np.sqrt(np.maximum(eigenvalues, 0) + noise)
+        values = stats.norm.logpdf(y @ eigenvectors, scale=sd).sum(axis=-1).max(axis=0)
+        sigma_w = np.take_along_axis(sigma_w, values.argmax(axis=1, keepdims=True), axis=1)
+        step *= 2 / (count - 1)
+    return values.max()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("activation", ["relu", "leaky_relu", "erf", "tanh", "gelu", "sin"])
+@pytest.mark.parametrize("depth", [2, 20, 100])
+def test_best_evidence_matches_brute_force(activation, depth):
+    rng = np.random.default_rng([depth, *activation.encode()])
+    x = rng.uniform(-1.5, 1.5, rng.integers(5, 9))
+    curve = rng.choice([np.sin(rng.uniform(1, 6) * x), np.sign(x), abs(x), x**3 / 2])
+    y = rng.uniform(0.3, 2) * curve + rng.normal(
+        rng.integers(2), 10 ** rng.uniform(-2, -0.5), len(x)
+    )
+    best = planes.best_evidence(depth, activation, x, y)
+    assert best.log_evidence > search_by_brute_force(depth, activation, x, y) - 0.1
+
+
+@pytest.mark.slow
+def test_best_evidence_of_step_in_deep_network():
+    x, y = np.transpose(EXAMPLES["Step"])
+    assert planes.best_evidence(50, "relu", x, y, (1.4, 0.3, 0.1)).log_evidence >= -6.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("activation", ["relu", "erf"])
+def test_best_image_evidence_exceeds_finer_plane(activation):
+    arguments, coarse = (100, activation, "mnist", 30), ParameterPlane(size=4)
+    best = planes.best_image_evidence(*arguments, plane=coarse)
+    fine = ParameterPlane((0.8, 2.0), (0.0, 0.6), 16)
+    *_, (values, _, is_rounding) = planes.image_evidence_planes(*arguments, 0.0, fine)
+    assert best.log_evidence > values[is_rounding == 0].max() - 0.1
 
 
 def test_best_evidence_exceeds_current():

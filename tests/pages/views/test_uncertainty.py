@@ -6,6 +6,7 @@ import pytest
 from nngp_core import InputError, Network, kernel
 from nngp_core.data.images import load
 from nngp_core.experiments import labelling
+from nngp_core.experiments.task import select_images
 from pages.model.context import HostLimits
 from pages.views.uncertainty import PAGE
 from pages.views.uncertainty.drawing import EXAMPLE_TWO
@@ -165,3 +166,15 @@ def test_labelling_snippet(show, monkeypatch):
     monkeypatch.setattr(labelling, "learning_curves", small)
     monkeypatch.setattr("pages.views.uncertainty.labelling.learning_curves", small)
     check_snippet(show("uncertainty?tab=labelling"), exempt=["choices"])
+
+
+@pytest.mark.slow
+def test_evidence_answer_scores_the_best_setting(show):
+    view = show("uncertainty?tab=evidence&train=100&activation=erf&depth=10")
+    best = {name: float(text) for name, text in view.buttons[0].changes.items()}
+    network = Network(10, best["sigma_w"], best["sigma_b"], "erf")
+    train, validation = select_images("mnist", 100, 500, validation=True)
+    matrix = kernel(network, train.x)
+    matrix += max(best["noise_share"], 1e-12) * matrix[0, 0] * np.eye(100)
+    outputs = kernel(network, validation.x, train.x) @ np.linalg.solve(matrix, train.y)
+    assert f"scores {np.mean(outputs.argmax(axis=1) == validation.labels):.1%}" in view.answer

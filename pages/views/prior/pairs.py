@@ -80,8 +80,11 @@ def build_pairs_view(state: State) -> View:
     # In a linear network, the difference is the output at x₁ − x₂ without the biases.
     is_exact = network.activation == "linear" or not network.depth
     exact = compute_excess_kurtosis(replace(network, sigma_b=0.0), width, np.ptp(probes) ** 2)
+    differences = pairs[:, 0] - pairs[:, 1]
+    if np.linalg.norm(differences) < 1e-6 * np.linalg.norm(pairs):  # only rounding error
+        differences = np.zeros(len(pairs))
     label, difference = build_kurtosis_readout(
-        "Excess kurtosis of the difference", exact if is_exact else None, pairs[:, 0] - pairs[:, 1]
+        "Excess kurtosis of the difference", exact if is_exact else None, differences
     )
     return View(
         [*figures, joint],

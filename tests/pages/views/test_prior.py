@@ -94,6 +94,7 @@ def test_drag_shows_prefix_of_final_draws(show, figure, index):
         ("activation=linear&depth=2&width=4&sigma_b=2", "exact", f"{3 * (1 + 2 / 4) ** 2 - 3:.2f}"),
         ("depth=0", "exact", "0.00"),
         ("activation=linear&x1=1&x2=1", "estimated", "none"),
+        ("sigma_w=0.1&sigma_b=2", "estimated", "none"),
     ],
 )
 def test_kurtosis_of_difference(show, query, label, expected):

@@ -1,6 +1,7 @@
 """Layer by layer: one step of the recursion for the selected pair, and a table of all steps."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from nngp_core.kernels import layer_kernels
 from pages.model.figure import Handle
 from pages.model.formatting import format_fixed, format_number, format_superscript
 from pages.model.links import Query
+from pages.model.setting_types import Setting
 from pages.model.settings import PROBE_1, PROBE_2
 from pages.model.state import State
 from pages.model.view import Element, Heading, Paragraph, PlayButton, TextTable, View
@@ -39,9 +41,9 @@ def infer_pair_setting(query: Query) -> Query:
 
     A setting that the link changes counts for more than one that it only names.
     """
+    groups: list[list[Setting[Any]]] = [[PROBE_1, PROBE_2], [DOMAIN, ROW, COLUMN]]
     numbers, cell = (
-        {query[s.name] != s.format(s.default) for s in group if s.name in query}
-        for group in ((PROBE_1, PROBE_2), (DOMAIN, ROW, COLUMN))
+        {query[s.name] != s.format(s.default) for s in group if s.name in query} for group in groups
     )
     is_cell = max(cell, default=-1) > max(numbers, default=-1)
     return {PAIR.name: "cell" if is_cell else "numbers"}

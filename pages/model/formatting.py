@@ -4,6 +4,7 @@ import math
 
 from nngp_core import Network
 
+MAX_BOX_CHARACTERS = 8
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -28,6 +29,12 @@ def format_fixed(value: float | None, decimals: int = 2) -> str:
     if abs(value) >= 1e6:
         return format_number(value)
     return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
+
+
+def format_for_box(value: float) -> str:
+    """Round `value` to at most six digits, and to as few as a text box has room for."""
+    texts = [f"{value:.{digits}g}".replace("e-0", "e-") for digits in range(6, 0, -1)]
+    return next((text for text in texts if len(text) <= MAX_BOX_CHARACTERS), texts[-1])
 
 
 def format_percent(fraction: float, decimals: int = 1) -> str:

@@ -1,10 +1,9 @@
 """The types of setting. Each parses and formats its value as the text that a link holds."""
 
-import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nngp_core.errors import InputError
 
@@ -60,13 +59,12 @@ class NumberSetting(Setting[float]):
     def format(self, value: float) -> str:
         return _format_exactly(value)
 
-    def parse_square(self, text: str) -> float:
-        minimum, maximum = round(self.minimum**2, 12), self.maximum**2
-        try:
-            return math.sqrt(_parse_number(text.replace(",", "."), minimum, maximum))
-        except ValueError:
-            message = f"{self.name}² must be a number from {minimum:g} to {maximum:g}"
-            raise InputError(message) from None
+    @property
+    def squared(self) -> NumberSetting:
+        """The setting that parses this one's square."""
+        name, label = f"{self.name}²", f"{self.label}²"
+        low, high = round(self.minimum**2, 12), self.maximum**2
+        return replace(self, name=name, label=label, minimum=low, maximum=high)
 
     def _parse(self, text: str) -> float:
         return _parse_number(text.replace(",", "."), self.minimum, self.maximum)
@@ -132,11 +130,11 @@ class PointsSetting(Setting[Coordinates]):
 
     @property
     def allowed(self) -> str:
-        (x0, x1), (y0, y1) = self.x_range, self.y_range
-        return (
-            f"up to {self.max_points} points, with x from {x0:g} to {x1:g} "
-            f"and y from {y0:g} to {y1:g}"
-        )
+        return f"up to {self.max_points} points, with {self._ranges}"
+
+    @property
+    def _ranges(self) -> str:
+        return "x from {:g} to {:g} and y from {:g} to {:g}".format(*self.x_range, *self.y_range)
 
     def format(self, value: Coordinates) -> str:
         return "*".join("_".join(map(_format_exactly, row)) for row in value)
@@ -146,9 +144,18 @@ class PointsSetting(Setting[Coordinates]):
 
     def parse_lines(self, text: str) -> Coordinates:
         """Parse one point a line, as typed or as pasted from a spreadsheet."""
-        rows = [re.split(r",?\s+|;\s*", line.strip()) for line in text.splitlines() if line.strip()]
-        cells = [row[0].split(",") if len(row) == 1 else row for row in rows]
-        return self.parse("*".join("_".join(row) for row in cells).replace(",", "."))
+        points: list[tuple[float, ...]] = []
+        for line_number, line in enumerate(text.splitlines(), 1):
+            cells = re.split(r",?\s+|;\s*", line.strip())
+            row = "_".join(cells if len(cells) > 1 else cells[0].split(",")).replace(",", ".")
+            try:
+                points += self._parse(row)
+            except ValueError:
+                message = f"Line {line_number} must be two numbers, with {self._ranges}"
+                raise InputError(message) from None
+        if len(points) > self.max_points:
+            raise InputError(f"There can be up to {self.max_points} lines, not {len(points)}")
+        return tuple(points)
 
     def _parse(self, text: str) -> Coordinates:
         rows = [row.split("_") for row in text.split("*")] if text.strip() else []

@@ -1,5 +1,6 @@
 """The values of a page's settings: all that a view is a function of."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,11 +9,13 @@ from typing import Any, Self, cast
 from nngp_core import InputError, Network
 from nngp_core.activations import PiecewiseLinear
 from pages.model.context import RenderContext
+from pages.model.formatting import format_for_box
 from pages.model.jobs import JobClient
 from pages.model.links import Query
 from pages.model.setting_types import (
     LINES_SUFFIX,
     SQUARED_SUFFIX,
+    ChoiceSetting,
     NumberSetting,
     PointsSetting,
     Setting,
@@ -88,9 +91,9 @@ class State:
             if setting is None:
                 continue
             try:
-                values[setting.name] = _parse(setting, key, text)
+                values[setting.name] = parse_entry(setting, key, text)
             except InputError as error:
-                messages.append(_describe_error(error, setting, text, values[setting.name]))
+                messages.append(_describe_error(error, setting, key, text, values[setting.name]))
         return replace(self, values=values), messages
 
 
@@ -104,18 +107,29 @@ def format_network(network: Network) -> dict[str, str]:
     return {setting.name: setting.format(getattr(network, setting.name)) for setting in NETWORK}
 
 
-def _parse(setting: Setting[Any], key: str, text: str) -> Any:
+def parse_entry(setting: Setting[Any], key: str, text: str) -> Any:
+    """Parse `text` in the notation that a query's `key` selects."""
     if key.endswith(SQUARED_SUFFIX) and isinstance(setting, NumberSetting):
-        return setting.parse_square(text)
+        return math.sqrt(setting.squared.parse(text))
     if key.endswith(LINES_SUFFIX) and isinstance(setting, PointsSetting):
         return setting.parse_lines(text)
     return setting.parse(text)
 
 
-def _describe_error(error: InputError, setting: Setting[Any], text: str, value: object) -> str:
+def _describe_error(
+    error: InputError, setting: Setting[Any], key: str, text: str, value: Any
+) -> str:
+    """Describe an invalid `text` with the label and the format of its control."""
     if isinstance(setting, PointsSetting):  # their encoding means nothing to a user
-        return f"{setting.label}: there can be {setting.allowed}. The change was not made."
-    return f"{error}, not “{_truncate(text)}”. Using “{_truncate(setting.format(value))}”."
+        cause = error if key.endswith(LINES_SUFFIX) else f"There can be {setting.allowed}"
+        return f"“{setting.label}” did not change. {cause}."
+    if key.endswith(SQUARED_SUFFIX) and isinstance(setting, NumberSetting):
+        setting, value = setting.squared, value**2
+    allowed, shown = setting.allowed, value if isinstance(value, str) else format_for_box(value)
+    if isinstance(setting, ChoiceSetting):
+        allowed, shown = f"one of {', '.join(setting.options.values())}", setting.options[value]
+    fallback = f" Using “{_truncate(shown)}”." if shown else ""
+    return f"“{setting.label}” must be {allowed}, not “{_truncate(text)}”.{fallback}"
 
 
 def _truncate(text: str) -> str:

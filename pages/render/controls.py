@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from nngp_core.runtime.cache import memoize
+from pages.model.formatting import format_for_box
 from pages.model.setting_types import (
     LINES_SUFFIX,
     SQUARED_SUFFIX,
@@ -22,7 +23,6 @@ from pages.model.view import Control, FileInput, PointsInput, Select
 from pages.render.markup import render_html, render_label
 
 MAX_SEGMENTS = 4  # a choice with more options is a drop-down list
-MAX_BOX_CHARACTERS = 8
 SQUARED_SETTINGS = (SIGMA_W, SIGMA_B)  # the papers quote their squares
 _MANTISSAS = (1, 1.1, 1.2, 1.3, 1.5, 1.7, 2, 2.2, 2.5, 2.8, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9)
 
@@ -55,16 +55,10 @@ def format_control_values(state: State, controls: Iterable[Control]) -> dict[str
         elif isinstance(control, NumberSetting | IntegerSetting):
             # A view may narrow a setting's range, as a layer's is narrowed to the depth.
             value = min(max(state.values[control.name], control.minimum), control.maximum)
-            values[control.name] = _format_for_box(value)
+            values[control.name] = format_for_box(value)
             if control in SQUARED_SETTINGS:
-                values[control.name + SQUARED_SUFFIX] = _format_for_box(value**2)
+                values[control.name + SQUARED_SUFFIX] = format_for_box(value**2)
     return values
-
-
-def _format_for_box(value: float) -> str:
-    """Round `value` to at most six digits, and to as few as a text box has room for."""
-    texts = [f"{value:.{digits}g}".replace("e-0", "e-") for digits in range(6, 0, -1)]
-    return next((text for text in texts if len(text) <= MAX_BOX_CHARACTERS), texts[-1])
 
 
 @memoize(megabytes=1)

@@ -79,7 +79,7 @@ def _render_element(element: Element) -> Template | Markup:
         case Paragraph(text):
             return t"<p>{render_inline(text)}</p>"
         case Alert(text):
-            return t'<p class="alert" role="alert">{text}</p>'
+            return t'<p class="alert" role="alert">{render_label(text)}</p>'
         case TextTable():
             return _render_table(element)
         case _:

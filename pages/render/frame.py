@@ -76,7 +76,7 @@ def build_frame(pages: Pages, page: Page, state: State, view: View) -> Parts:
 
 
 def render_notices(notices: Sequence[str]) -> Markup:
-    return render_html(t"{(t'<p class=alert>{notice}</p>' for notice in notices)}")
+    return render_html(t"{(t'<p class=alert>{render_label(notice)}</p>' for notice in notices)}")
 
 
 def render_progress(jobs: Collection[Job]) -> Markup:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from nngp_core import InputError
 from pages.model.jobs import ResultPending
 from pages.model.links import build_link, decode_query
+from pages.model.messages import describe_error
 from pages.model.page import TAB, Page
 from pages.model.settings import EMBED, FIGURE, PIN
 from pages.model.state import State
@@ -36,7 +37,7 @@ class ViewEvaluator:
         except ResultPending:
             return None
         except InputError as error:
-            return View(panel=[Alert(str(error))])
+            return View(panel=[Alert(describe_error(error))])
         except Exception:  # a bug must not take the controls away in a lecture
             return report_internal_error(page, state)
         return view

@@ -7,6 +7,8 @@ const THUMB_PIXELS = 20;
 
 /** @type {WeakSet<Element>} Text boxes with an edit that is not yet committed. */
 const editedInputs = new WeakSet();
+/** @type {WeakMap<Element, string>} A text area keeps rejected text until its value changes. */
+const shownTexts = new WeakMap();
 
 /** @param {HTMLElement} root @param {Changes} values @param {Changes} unconfirmed */
 export function showValues(root, values, unconfirmed) {
@@ -17,7 +19,10 @@ export function showValues(root, values, unconfirmed) {
     if (value === undefined || name in unconfirmed || editedInputs.has(input)) continue;
     if (input.type === "radio") input.checked = input.value === value;
     else if (input.type === "range") showSliderValue(input, value);
-    else if (input.value !== value) {
+    else if (input.type === "textarea") {
+      if (shownTexts.get(input) !== value) input.value = value;
+      shownTexts.set(input, value);
+    } else if (input.value !== value) {
       input.value = value;
       // Tab selects a box's text, so that typing replaces it. A new value would undo that.
       if (input.type === "text" && input === document.activeElement) input.select();

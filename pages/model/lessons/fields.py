@@ -1,7 +1,6 @@
 """Parse the values of the fields `link:`, `reveal:`, `check:` and `vary:`."""
 
 import math
-import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -12,7 +11,7 @@ from pages.model.links import Query, decode_query, split_link
 from pages.model.page import Page, Pages
 from pages.model.setting_types import IntegerSetting, NumberSetting
 from pages.model.settings import GLOBAL, PIN
-from pages.model.state import get_setting_name
+from pages.model.state import get_setting_name, parse_entry
 
 MAX_VARIATION_COUNT = 1000  # values of one setting
 
@@ -40,11 +39,15 @@ def parse_query(text: str) -> dict[str, str]:
 
 
 def find_query_mistakes(page: Page, query: Query) -> Iterator[str]:
-    for key in query:
-        if get_setting_name(key) not in page.settings:
+    for key, text in query.items():
+        setting = page.settings.get(get_setting_name(key))
+        if setting is None:
             yield _describe_unknown_setting(page, key)
-    for message in page.open(query)[1]:
-        yield re.sub(r" (Using “.*|The change was not made\.)$", "", message)
+            continue
+        try:
+            parse_entry(setting, key, text)
+        except InputError as error:  # an author needs the setting's name, not its label
+            yield f"{error}, not “{text[:40]}”."
 
 
 def parse_check(text: str, line_number: int) -> ReadoutCheck:

@@ -15,6 +15,7 @@ from pages.model.figure import Axis, Figure
 from pages.model.formatting import format_number, format_percent
 from pages.model.jobs import ResultPending
 from pages.model.marks import Dash, Labels, Line, Mark, Points
+from pages.model.messages import describe_error
 from pages.model.settings import DATASET, TRAIN
 from pages.model.state import State
 from pages.model.view import Button, View
@@ -90,7 +91,7 @@ def _collect_results(state: State, widths: list[int]) -> tuple[list[TrainingResu
         except ResultPending:
             break
         except InputError as error:
-            return results, f"Width {width:,} was not trained. {error}"
+            return results, f"Width {width:,} was not trained. {describe_error(error)}"
         if result is None:
             break
         results.append(result)

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from nngp_core import InputError
 from pages.model.links import build_link, split_link
 from pages.model.settings import POINTS, SIGMA_B, SIGMA_W, TRAIN, WIDTH
+from pages.model.state import parse_entry
 
 
 @pytest.mark.parametrize("text", ["1000", "1,000", "1 000", "1'000", "1e3", " 1000 "])
@@ -28,7 +29,7 @@ def test_decimal_comma():
 
 
 def test_square():
-    assert SIGMA_B.parse_square("6.25e-4") == pytest.approx(0.025)
+    assert parse_entry(SIGMA_B, "sigma_b_squared", "6.25e-4") == pytest.approx(0.025)
 
 
 @given(st.floats(SIGMA_W.minimum, SIGMA_W.maximum))

@@ -68,7 +68,7 @@ def test_unknown_page_is_named():
 
 def test_too_many_points_message():
     client = create_client("prior").change(points="*".join(["0_0"] * 101))
-    assert client.get_text("notices").startswith("Points: there can be up to 100 points")
+    assert client.get_text("notices").startswith("“Points” did not change. There can be up to 100")
     assert "0_0" not in client.get_text("notices")
 
 

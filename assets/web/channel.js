@@ -1,6 +1,7 @@
 // Sends events to the session, one at a time and in order. The steps of a drag that wait in the
 // queue are merged, so there is never a backlog and the last value always arrives.
 
+/** @import { UploadStore } from "./input/upload-store.js" */
 import { loadResponses } from "./input/responses.js";
 
 const RECONNECT_MILLISECONDS = 1000;
@@ -15,16 +16,17 @@ const RECONNECT_MILLISECONDS = 1000;
 export class Channel {
   /** @type {SessionEvent[]} The first is in flight. */
   #queue = [];
-  /** @type {SessionEvent | undefined} Sent again to a new session. */
-  #upload;
+  #hasSession = false;
   #host;
   #listener;
+  #uploads;
   isDragging = false;
 
-  /** @param {Host} host @param {ChannelListener} listener */
-  constructor(host, listener) {
+  /** @param {Host} host @param {ChannelListener} listener @param {UploadStore} [uploads] */
+  constructor(host, listener, uploads) {
     this.#host = host;
     this.#listener = listener;
+    this.#uploads = uploads;
   }
 
   get isBusy() {
@@ -58,8 +60,6 @@ export class Channel {
   /** @param {SessionEvent} event */
   send(event) {
     if (event.type !== "poll") this.isDragging = event.type === "change" && !!event.dragging;
-    if (event.type === "upload") this.#upload = event;
-    if (event.type === "action" && event.action === "forget_upload") this.#upload = undefined;
     const last = this.#queue.length > 1 ? this.#queue.at(-1) : undefined;
     if (last?.type === "change" && last.dragging && event.type === "change" && !event.undoable) {
       this.#queue.splice(-1, 1, { ...event, changes: { ...last.changes, ...event.changes } });
@@ -84,11 +84,19 @@ export class Channel {
 
   /** @param {SessionEvent} event */
   async #exchange(event) {
+    if (event.type === "action" && event.action === "forget_upload") await this.#uploads?.clear();
+    const restoreEvent = !this.#hasSession && (await this.#uploads?.createRestoreEvent());
+    if (restoreEvent) await this.#host.request(restoreEvent);
     const responses = event.type === "poll" || "dragging" in event ? {} : loadResponses();
-    this.#listener.onMessage(await this.#host.request({ ...event, ...responses }), event);
+    const message = await this.#host.request({ ...event, ...responses });
+    this.#hasSession = true;
+    // Only an upload that a session has accepted is kept, or a reload would repeat the failure.
+    if (event.type === "upload") await this.#uploads?.save(event);
+    this.#listener.onMessage(message, event);
   }
 
   async #restoreSession() {
+    this.#hasSession = false;
     for (;;) {
       try {
         await this.#exchange({ type: "open", link: this.#host.location.getLink() });
@@ -99,6 +107,5 @@ export class Channel {
       }
     }
     this.#listener.onConnection(true);
-    if (this.#upload) await this.#exchange(this.#upload).catch(console.error);
   }
 }

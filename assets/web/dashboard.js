@@ -10,6 +10,7 @@ import { listenToControls, showValues } from "./input/controls.js";
 import { listenToKeys } from "./input/keyboard.js";
 import { listenToResponses, saveResponses, showResponses } from "./input/responses.js";
 import { listenToUploads } from "./input/upload.js";
+import { UploadStore } from "./input/upload-store.js";
 import { Shell } from "./shell.js";
 import { ColorScheme } from "./theme.js";
 
@@ -23,6 +24,7 @@ export class Dashboard {
   #host;
   #assets;
   #board;
+  #uploads;
   /** @type {Reply | undefined} */
   #reply;
   #isDrawScheduled = false;
@@ -33,11 +35,14 @@ export class Dashboard {
     this.#host = host;
     this.#assets = new AssetLoader(host);
     this.shell = new Shell(host.location);
-    this.channel = new Channel(host, {
+    if (!host.keepsUpload) this.#uploads = new UploadStore((text) => this.shell.showAlert(text));
+    /** @type {import("./channel.js").ChannelListener} */
+    const listener = {
       onMessage: (message, event) => this.#receive(message, event),
       onBusy: () => this.shell.root.setAttribute("aria-busy", "true"),
       onConnection: (isConnected) => this.shell.showStatus(isConnected ? "" : DISCONNECTED),
-    });
+    };
+    this.channel = new Channel(host, listener, this.#uploads);
     this.#board = new FigureBoard(this.shell.root, this.channel, this.#assets);
     const colorScheme = new ColorScheme(this.shell.root, () => this.#board.refresh());
     listenToControls(this.shell.root, this.channel);
@@ -74,6 +79,7 @@ export class Dashboard {
   #receive(message, event) {
     const reply = this.#frame.update(message);
     saveResponses(reply.changedResponses);
+    this.#uploads?.saveSettings(this.#frame.parts.get("privateSettings"));
     const isSameView = reply.link === this.#reply?.link && event.type !== "upload";
     if (!(reply.isPending && isSameView)) this.#prerenderedFrame = undefined;
     this.#reply = reply;

@@ -51,7 +51,8 @@ const SKELETON = `
 </aside>
 <div class="status">
   <div data-region="progress"></div>
-  <div role="status"><div data-region="notices"></div><div data-region="status"></div></div>
+  <div role="status"><div data-region="notices"></div><div data-region="status"></div>
+    <p class="alert" data-region="alert"></p></div>
 </div>
 <dialog aria-label="Share this view">
   <form method="dialog"><h2>Share this view</h2><button>Close</button></form>
@@ -67,6 +68,7 @@ export class Shell {
   /** @param {HostLocation} location */
   constructor(location) {
     this.#location = location;
+    this.root.addEventListener("click", () => this.showAlert(""));
     COMPACT_SCREEN.addEventListener("change", () => this.#placeControls());
   }
 
@@ -86,6 +88,11 @@ export class Shell {
   /** Shows a message of the browser's own, as plain text. @param {string} text */
   showStatus(text) {
     find(this.root, "[data-region=status]").textContent = text;
+  }
+
+  /** Shows plain text until the next click. @param {string} text */
+  showAlert(text) {
+    find(this.root, "[data-region=alert]").textContent = text;
   }
 
   /** @param {string} html */

@@ -9,7 +9,8 @@ type SessionEvent =
   | { type: "navigate"; link: string; exact?: boolean }
   | { type: "change"; changes: Changes; dragging?: boolean; undoable?: boolean }
   | { type: "action"; action: string }
-  | { type: "upload"; name: string; content: string }
+  | ({ type: "upload" } & Upload)
+  | ({ type: "restore_upload"; settings: Changes } & Upload)
   | { type: "download"; figure?: string }
   | { type: "respond"; text: string }
   | { type: "download_responses" }
@@ -24,6 +25,12 @@ interface StoredResponses {
   /** The JSON of all entries, by key. */
   responses: string;
   isStorageBlocked: boolean;
+}
+
+interface Upload {
+  name: string;
+  /** In base 64. */
+  content: string;
 }
 
 interface Sharing {
@@ -46,6 +53,8 @@ interface Host {
   /** Rejects if the session is lost. The next request then reaches a new session. */
   request(event: SessionEvent): Promise<ArrayBuffer>;
   location: HostLocation;
+  /** Whether Python has the upload after a reload, so that the browser need not store it. */
+  keepsUpload?: boolean;
   /** Returns the URL of a file under assets/web. */
   resolveAsset(name: string): string | Promise<string>;
   describeSharing(): Promise<Sharing>;

@@ -11,6 +11,8 @@ from cachetools import LRUCache, cached
 
 ENTRY_OVERHEAD_BYTES = 2000  # the key and the bookkeeping of one entry
 
+_private_cache_clearers: list[Callable[[], None]] = []
+
 
 class _DataPickler(pickle.Pickler):
     """Omits classes and functions, which hold no data and may not be importable by name."""
@@ -33,14 +35,25 @@ def create_cache(megabytes: float) -> LRUCache[Any, Any]:
     return LRUCache(megabytes * 1e6, getsizeof=estimate_size)
 
 
-def memoize[**P, R](megabytes: float) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def memoize[**P, R](
+    megabytes: float, private: bool = False
+) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Cache up to `megabytes` of a pure function's results, which callers must not modify.
 
-    Concurrent calls with equal arguments compute the result once.
+    Concurrent calls with equal arguments compute the result once. A cache that can hold a user's
+    data must be `private`.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        decorator = cached(create_cache(megabytes), condition=threading.Condition())
-        return cast(Callable[P, R], decorator(function))
+        wrapper = cached(create_cache(megabytes), condition=threading.Condition())(function)
+        if private:
+            _private_cache_clearers.append(wrapper.cache_clear)
+        return cast(Callable[P, R], wrapper)
 
     return decorate
+
+
+def clear_private_caches() -> None:
+    """Empty the cache of each function that is memoized with `private=True`."""
+    for clear_cache in _private_cache_clearers:
+        clear_cache()

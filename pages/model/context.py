@@ -1,6 +1,7 @@
 """What a view gets from its session and its host, beside the settings."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 
 from pages.model.jobs import JobClient
 
@@ -10,7 +11,9 @@ class Upload:
     """A visitor's file or pasted cells. It stays in their session and is never in a link."""
 
     name: str  # empty for pasted cells
-    content: bytes
+    content: bytes = field(compare=False)
+    # Unique, so visitors share no results. It is the `owner` of the jobs that read the content.
+    token: bytes = field(default_factory=lambda: os.urandom(16))
 
 
 @dataclass(frozen=True)

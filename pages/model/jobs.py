@@ -25,6 +25,7 @@ class JobRequest:
     cost: float = field(default=0.0, compare=False)  # estimated seconds on one native core
     streams: bool = field(default=False, compare=False)  # the function yields partial results
     detached: bool = field(default=False, compare=False)  # it runs on without subscribers
+    owner: bytes | None = None  # the token of the upload from which the result derives
 
 
 @dataclass(eq=False)
@@ -51,6 +52,9 @@ class Scheduler(Protocol):
     def get_cached(self, request: JobRequest) -> Any:
         """Return the finished result of `request`, or None."""
 
+    def discard(self, owner: bytes) -> None:
+        """Release all that the jobs of `owner` left in memory. Call `retain` first."""
+
 
 @dataclass
 class JobClient:
@@ -60,15 +64,22 @@ class JobClient:
     subscriber: Hashable
     deadline: float  # by time.monotonic; the rendering waits for jobs until then
     pending: dict[Job, int] = field(default_factory=dict)  # each with the revision that was read
+    failed: set[Job] = field(default_factory=set)
 
     def compute[T](
-        self, function: Callable[..., T], *args: Hashable, cost: float, detached: bool = False
+        self,
+        function: Callable[..., T],
+        *args: Hashable,
+        cost: float,
+        detached: bool = False,
+        owner: bytes | None = None,
     ) -> T:
         """Return `function(*args)`, or raise ResultPending.
 
         `cost`, in seconds, decides whether it runs inline, as a quick job or as a heavy job.
         """
-        return cast(T, self._get_value(JobRequest(function, args, cost, detached=detached), True))
+        request = JobRequest(function, args, cost, detached=detached, owner=owner)
+        return cast(T, self._get_value(request, True))
 
     def stream[T](
         self, function: Callable[..., Iterator[T]], *args: Hashable, cost: float, wait: bool = True
@@ -90,5 +101,6 @@ class JobClient:
             if job.value is None:
                 raise ResultPending
         elif job.error:
+            self.failed.add(job)
             raise job.error
         return job.value

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from nngp_core.runtime.cache import create_cache
+from nngp_core.runtime.cache import clear_private_caches, create_cache
 from pages.model.jobs import MAX_INLINE_SECONDS, Job, JobRequest
 
 CACHE_MEGABYTES = 150
@@ -68,6 +68,12 @@ class BaseScheduler(ABC):
         with self._condition:
             return self._results.get(request, (None, None))[0]
 
+    def discard(self, owner: bytes) -> None:
+        with self._condition:
+            for request in [request for request in self._results if request.owner == owner]:
+                del self._results[request]
+        clear_private_caches()
+
     def is_active(self, job: Job) -> bool:
         return job in self._subscribers
 
@@ -88,7 +94,9 @@ class BaseScheduler(ABC):
 
     def finish(self, job: Job, error: Exception | None = None) -> None:
         with self._condition:
-            if error is None:
+            if job.request.owner and not self.is_active(job):  # it may have outlived `discard`
+                clear_private_caches()
+            elif error is None:
                 # The key keeps the arguments alive, so they count towards the entry's size.
                 with suppress(ValueError):  # the entry is larger than the cache
                     self._results[job.request] = job.value, job.request.args

@@ -34,6 +34,9 @@ class JobWorker(Protocol):
     def cancel(self) -> None:
         """Stop the running job soon. It may still finish."""
 
+    def terminate(self) -> None:
+        """End its process, which releases all of its memory."""
+
 
 class WorkerScheduler(BaseScheduler):
     """The cheapest queued job runs next. It takes another worker only to overtake long jobs."""
@@ -43,6 +46,7 @@ class WorkerScheduler(BaseScheduler):
         self._workers = workers
         self._queue: dict[Job, bytes] = {}  # each with its pickled request
         self._running: dict[int, Job] = {}  # by worker index
+        self._private_indices: set[int] = set()  # of the workers that have received an upload
 
     def start(self, job: Job) -> None:
         self._queue[job] = pickle.dumps(job.request)
@@ -53,6 +57,11 @@ class WorkerScheduler(BaseScheduler):
         for worker_index, running_job in self._running.items():
             if running_job is job:
                 self._workers[worker_index].cancel()
+
+    def discard(self, owner: bytes) -> None:
+        super().discard(owner)
+        while self._private_indices:
+            self._workers[self._private_indices.pop()].terminate()
 
     def wait(self, job: Job, timeout: float) -> None:
         """Return at once: the workers' messages arrive only between events."""
@@ -85,6 +94,8 @@ class WorkerScheduler(BaseScheduler):
             worker_index = max(idle_indices, key=lambda index: self._workers[index].is_loaded())
             self._workers[worker_index].run(self._queue.pop(job))
             self._running[worker_index], job.started = job, True
+            if job.request.owner:
+                self._private_indices.add(worker_index)
 
 
 def execute_request(request: bytes, send: Callable[[bytes], object]) -> Iterator[None]:

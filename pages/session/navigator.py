@@ -3,7 +3,9 @@
 from nngp_core import InputError, critical_sigma_w
 from pages.model.context import Upload
 from pages.model.links import Query, encode_query, split_link
+from pages.model.messages import describe_error
 from pages.model.page import TAB, Page, Pages
+from pages.model.setting_types import PointsSetting
 from pages.model.settings import GLOBAL, LESSON, PAGE_NETWORK, PIN, PRESENT, SIGMA_W
 from pages.model.state import State
 
@@ -17,9 +19,10 @@ class Navigator:
     def __init__(self, pages: Pages) -> None:
         self._pages = pages
         self._user_network: Query = {}  # empty while each tab shows its default network
-        self._shared: dict[str, str] = {}  # the shared and the private settings
+        self._shared: dict[str, str] = {}  # the settings that follow from page to page
         self._saved: dict[str, Query] = {}  # each page's other settings, by path
         self.upload: Upload | None = None
+        self.private_settings: Query = {}
         self.page = self._home = next(iter(pages.values()))
         self.state, self.messages = self.page.open({})
 
@@ -27,10 +30,9 @@ class Navigator:
         """Go to exactly the state that a link names."""
         page = self._find_page(path)
         state, messages = page.open(query)
-        private = {name: text for name, text in self._shared.items() if _is_private(page, name)}
         if path not in self._pages:
             messages.append(f"There is no page “/{path[:40]}”. This is the first page.")
-        self._commit(page, state.apply(private)[0], messages)
+        self._commit(page, state.apply(self.private_settings)[0], messages)
 
     def follow(self, link: str, exact: bool) -> None:
         """Follow a link inside the dashboard. Unless `exact`, it changes only what it names."""
@@ -51,9 +53,12 @@ class Navigator:
     def reset(self) -> None:
         """Restore the tab's defaults, but keep the visitor's data and lesson."""
         defaults = self.page.create_default_state(self.state.values[TAB])
-        settings = self.page.settings
-        kept = {n for n, s in settings.items() if s.shared or s.private} | _GLOBAL_NAMES
-        self.change({name: text for name, text in defaults.texts.items() if name not in kept})
+        kept = _GLOBAL_NAMES | {
+            name
+            for name, setting in self.page.settings.items()
+            if setting.shared or setting.private or isinstance(setting, PointsSetting)
+        }
+        self.change({n: defaults.texts[n] for n in (defaults.texts.keys() - kept) | _NETWORK_NAMES})
 
     def pin(self) -> None:
         query = {k: text for k, text in self.state.query.items() if k not in _GLOBAL_NAMES}
@@ -64,18 +69,18 @@ class Navigator:
             network = self.state.network
             sigma_w = critical_sigma_w(network.activation, network.sigma_b)
         except InputError as error:
-            self.messages = [str(error)]
+            self.messages = [describe_error(error)]
             return
         if SIGMA_W.minimum <= sigma_w <= SIGMA_W.maximum:
             self.change({SIGMA_W.name: SIGMA_W.format(sigma_w)})
         else:
             self.messages = [f"The edge of chaos is at σ_w = {sigma_w:.3g}, beyond the slider."]
 
-    def set_upload(self, upload: Upload | None) -> None:
-        """Replace the visitor's file, and reset the private settings, which described the last."""
-        self.upload = upload
-        self._shared = {k: v for k, v in self._shared.items() if not _is_private(self.page, k)}
-        self.change({n: s.format(s.default) for n, s in self.page.settings.items() if s.private})
+    def set_upload(self, upload: Upload | None, settings: Query) -> None:
+        """Replace the visitor's file, and the private `settings`, which described the last."""
+        self.upload, self.private_settings = upload, settings
+        defaults = {n: s.format(s.default) for n, s in self.page.settings.items() if s.private}
+        self.change({**defaults, **settings})
 
     def _find_page(self, path: str) -> Page:
         return self._pages.get(path, self._home)
@@ -84,7 +89,8 @@ class Navigator:
         """Go to `page` as the visitor left it, with their network and shared settings."""
         saved = self._saved.get(page.path, {})
         state = page.create_default_state(saved.get(TAB, ""))
-        self._commit(page, state.apply({**saved, **self._shared, **self._user_network})[0], [])
+        changes = {**saved, **self._shared, **self.private_settings, **self._user_network}
+        self._commit(page, state.apply(changes)[0], [])
 
     def _switch_tab(self, tab_name: str) -> State:
         """Return the state in which settings still at their defaults take those of the new tab."""
@@ -100,14 +106,14 @@ class Navigator:
         self.page, self.state, self.messages = page, state, messages
         texts = state.texts
         self._shared[PRESENT.name] = state[PRESENT]
+        private = {name: texts[name] for name, setting in page.settings.items() if setting.private}
+        self.private_settings = {**self.private_settings, **private}
         if state[LESSON]:  # leaving a lesson brings the visitor's own settings back
             return
         defaults = page.create_default_state(texts[TAB]).texts
         network = {name: texts[name] for name in _NETWORK_NAMES}
         self._user_network = {} if network.items() <= defaults.items() else network
-        self._shared |= {n: texts[n] for n, s in page.settings.items() if s.shared or s.private}
-        self._saved[page.path] = {k: v for k, v in texts.items() if k not in _NETWORK_NAMES}
-
-
-def _is_private(page: Page, name: str) -> bool:
-    return name in page.settings and page.settings[name].private
+        self._shared |= {n: texts[n] for n, s in page.settings.items() if s.shared}
+        self._saved[page.path] = {
+            k: texts[k] for k in texts.keys() - _NETWORK_NAMES - private.keys()
+        }

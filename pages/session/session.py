@@ -44,6 +44,7 @@ class Session:
         self._lessons = LessonPlayer(pages, assets.lesson_directories, self.navigator)
         self._evaluator = ViewEvaluator()
         self._encoder = FrameEncoder()
+        self._upload_token: bytes | None = None  # of the upload that this session has shown
         self._dragging = False
         self._pending: dict[Job, int] = {}
         self._view_key: object = None  # the page and tab of `view`
@@ -60,6 +61,9 @@ class Session:
                 return self._encoder.encode_reply(self._build_reply())
             case "poll":
                 return self._render(timeout=0.0)
+            case "restore_upload":  # an "open" follows
+                self.navigator.set_upload(_decode_upload(event), dict(event["settings"]))
+                return self._encoder.encode_reply({})
             case "download":
                 download = self._build_download(event.get("figure"))
                 return self._encoder.encode_reply(self._build_reply(download=download))
@@ -73,8 +77,16 @@ class Session:
         return self._render(JOB_TIMEOUT)
 
     def close(self) -> None:
-        """Cancel the jobs that only this session was waiting for."""
+        """Cancel the jobs that only this session was waiting for, and release its upload."""
         self._scheduler.retain(self, ())
+        self._release_upload()
+
+    def _release_upload(self) -> None:
+        """Drop all that derives from the upload: jobs, cached results, the pin and the view."""
+        if self._upload_token:
+            self._scheduler.retain(self, ())
+            self._scheduler.discard(self._upload_token)
+            self._evaluator, self._pending, self.view = ViewEvaluator(), {}, View()
 
     def _apply(self, event: Event) -> None:
         navigator, lessons = self.navigator, self._lessons
@@ -91,9 +103,9 @@ class Session:
             case "change", _:
                 navigator.change({str(k): str(v) for k, v in event["changes"].items()})
             case "upload", _:
-                navigator.set_upload(Upload(str(event["name"]), base64.b64decode(event["content"])))
+                navigator.set_upload(_decode_upload(event), {})
             case "action", "forget_upload":
-                navigator.set_upload(None)
+                navigator.set_upload(None, {})
             case "action", "reset":
                 navigator.reset()
             case "action", "pin":
@@ -114,6 +126,10 @@ class Session:
             self.navigator.open(path, query | {TAB: tab_name})
 
     def _create_context(self, timeout: float) -> RenderContext:
+        token = self.navigator.upload.token if self.navigator.upload else None
+        if token != self._upload_token:  # another session of the navigator may have changed it
+            self._release_upload()
+            self._upload_token = token
         jobs = JobClient(self._scheduler, self, time.monotonic() + timeout)
         return RenderContext(jobs, self._limits, self.navigator.upload, self._dragging)
 
@@ -126,7 +142,10 @@ class Session:
         if not self._dragging:
             self._lessons.grade_responses(context)
         self._pending = context.jobs.pending
-        self._scheduler.retain(self, self._pending)
+        # Failures are not cached, so two failing jobs would restart each other without end.
+        self._scheduler.retain(
+            self, {*self._pending, *context.jobs.failed} if self._pending else ()
+        )
 
         view_key = page.path, state.values[TAB]
         previous_view = self.view if view_key == self._view_key else View()
@@ -141,6 +160,7 @@ class Session:
     def _encode_frame(self, page: Page, state: State) -> bytes:
         parts = build_frame(self._pages, page, state, self.view)
         parts |= self._lessons.render_parts()
+        parts["privateSettings"] = self.navigator.private_settings
         parts["region/notices"] = render_notices(self.navigator.messages)
         parts["region/mathematics"] = render_document(self._assets.read_mathematics(page.name))
         return self._encoder.encode(parts, self._build_reply())
@@ -174,3 +194,7 @@ class Session:
             str(event.get("warning", "")),
             str(event.get("code", "")),
         )
+
+
+def _decode_upload(event: Event) -> Upload:
+    return Upload(str(event["name"]), base64.b64decode(event["content"]))

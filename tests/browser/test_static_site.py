@@ -291,6 +291,17 @@ def test_upload(user, site, create_upload):
     check_numbers(user, upload)
 
 
+def test_upload_survives_reload_until_forgotten(user, site):
+    open_link(user, site, "regression?tab=data")
+    user.upload(b"a,b\n" + b"1,2\n2,5\n4,3\n" * 20_000, "long.csv")  # a job worker reads it
+    assert "long.csv: Read 60,000 rows" in user.reload().get_text("caption")
+    job_workers = [worker for worker in user.page.workers if "job-worker" in worker.url]
+    assert job_workers
+    user.click("Forget this data")
+    wait_until(user, lambda: not set(job_workers) & set(user.page.workers))
+    assert "The example" in user.get_text("caption")
+
+
 def test_mnist_classification(user, site):
     open_link(user, site, MNIST_LINK)
     assert evaluate_link(MNIST_LINK).readouts["Accuracy"] in user.get_text("readouts")

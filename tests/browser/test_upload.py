@@ -1,10 +1,12 @@
 """The user's own table on the Regression page."""
 
+import base64
 from xml.etree import ElementTree
 
 import pytest
 
 FIRST = b"a,b,c\n1,2,9\n2,5,7\n4,3,8\n"
+LARGE = FIRST + (b" " * 99_999 + b"\n") * 80  # exceeds the quota of sessionStorage
 SECOND = b"time,mass\n10,20\n20,50\n40,30\n"
 
 
@@ -49,3 +51,54 @@ def test_column_names_stay_text(user):
     assert user.download("curve", "CSV").startswith(
         b'\xef\xbb\xbf"Size 5""",currentColor <b>: mean,'
     )
+
+
+def list_stored_content(user):
+    """Return the start of each item that outlives the tab."""
+    return user.page.evaluate("""async () => [...Object.values(localStorage), ...await Promise.all(
+        (await caches.keys()).map(async (cacheName) =>
+            (await (await caches.match("/nngp-upload", { cacheName })).text()).slice(0, 1000)))]""")
+
+
+@pytest.mark.parametrize("content", [FIRST, LARGE], ids=["small", "large"])
+def test_reload_keeps_upload_in_its_tab(user, content):
+    user.upload(content, "mine.csv")
+    user.page.get_by_label("Column for y").select_option("c")
+    user.wait_until_idle().reload()
+    assert "mine.csv: Read 3 rows" in user.get_text("caption")
+    assert get_selected_label(user, "y_column") == "c"
+    other = user.open_tab(user.page.url)
+    assert "The example" in other.get_text("caption")
+    assert base64.b64encode(content[:12]).decode() not in str(list_stored_content(other))
+    user.click("Forget this data")
+    assert list_stored_content(other) == []
+    assert "The example" in user.reload().get_text("caption")
+
+
+def test_reopened_tab_has_no_upload(user):
+    """A browser restores the sessionStorage of a tab that was closed some time ago."""
+    user.page.add_init_script("sessionStorage.setItem('nngp-unload-time', Date.now() - 120_000)")
+    assert "The example" in user.reload().get_text("caption")
+    assert "Your data was not kept" in user.get_text("alert")
+    assert user.page.evaluate("sessionStorage.getItem('nngp-upload')") is None
+
+
+def test_blocked_storage_is_reported(user):
+    user.block_storage()
+    user.upload(SECOND, "second.csv")
+    assert "second.csv: Read 3 rows" in user.get_text("caption")
+    assert "cannot keep your data" in user.get_text("alert")
+
+
+def test_bad_line_keeps_typed_points(visit):
+    user = visit("regression?points=0_1")
+    user.open_disclosure("Edit the points as text")
+    box = user.page.get_by_label("One point a line")
+    box.fill("0.5 1\n1 oops")
+    box.blur()
+    assert "Line 2 must be two numbers" in user.wait_until_idle().get_text("notices")
+    user.enter("depth", "2")
+    assert box.input_value() == "0.5 1\n1 oops"
+    box.fill("0.5 1\n1 2")
+    box.blur()
+    assert user.wait_until_idle().query["points"] == "0.5_1*1_2"

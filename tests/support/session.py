@@ -8,9 +8,21 @@ from nngp_core.runtime.paths import ASSETS
 from pages.model.assets import AssetLoader
 from pages.model.context import HostLimits
 from pages.model.links import split_link
-from pages.scheduler.base import InlineScheduler
+from pages.scheduler.base import BaseScheduler, InlineScheduler
 from pages.session import Session
 from tests.support.messages import decode_message
+
+
+class DeferredScheduler(BaseScheduler):
+    def __init__(self):
+        super().__init__()
+        self.queue = []
+
+    def start(self, job):
+        self.queue.append(job)
+
+    def wait(self, job, timeout):
+        pass
 
 
 class Client:

@@ -12,6 +12,7 @@ const dashboard = new Dashboard({
   resolveAsset: (name) => connection.resolveAsset(name),
   describeSharing: async () => ({ addresses: [DEFAULT_ADDRESS], warning: LOCAL_ONLY }),
   // Python holds the state, and the address bar is the notebook's.
+  keepsUpload: true,
   location: {
     getLink: () => "",
     setLink() {},

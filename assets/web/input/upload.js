@@ -9,7 +9,7 @@ export function listenToUploads(shell, channel) {
   function upload(input, content, name) {
     const maxBytes = Number(input.dataset.maxBytes);
     const isTooLarge = content.size > maxBytes;
-    shell.showStatus(
+    shell.showAlert(
       isTooLarge ? `The data must be at most ${Math.round(maxBytes / 2 ** 20)} MB.` : "",
     );
     if (isTooLarge) return;
@@ -19,7 +19,7 @@ export function listenToUploads(shell, channel) {
       channel.send({ type: "upload", name, content: dataUrl.split(";base64,")[1] ?? "" });
       input.value = "";
     };
-    reader.onerror = () => shell.showStatus(`${name} could not be read: ${reader.error?.message}`);
+    reader.onerror = () => shell.showAlert(`${name} could not be read: ${reader.error?.message}`);
     shell.root.setAttribute("aria-busy", "true");
     reader.readAsDataURL(content);
   }

@@ -87,10 +87,11 @@ class PageWidget(AnyWidget):
 
     @override
     def close(self) -> None:
-        """Remove the widget's views, and cancel their jobs."""
+        """Remove the widget's views, cancel their jobs, and release the upload."""
         with self._lock:
             for view_id in list(self._sessions):
                 self._close_view(view_id)
+            self._navigator.set_upload(None, {})
         super().close()
 
     def _receive(self, message: Message) -> None:

@@ -17,7 +17,7 @@ from pages.model.view import Button, Disclosure, TextTable, View
 from pages.views.paper.accuracy import format_accuracy_code
 from pages.views.paper.methods import EXPLANATION, describe_agreement
 
-RECOMPUTE = TextSetting("recompute", "Row to recompute", "", 40)
+RECOMPUTE = TextSetting("recompute", "Rows to recompute", "", 2000)  # keys, joined by "*"
 MAX_LIVE_TRAIN = 5000  # rows up to this size take seconds
 HEADER = ["Training images", "Paper", "Paper’s method", "Exact", "Live"]
 DETAILS_HEADER = ["Training images", "Depth, σ_w², σ_b²", "MSE", "Seconds", "Peak GB"]
@@ -39,7 +39,8 @@ def build_table_view(state: State) -> View:
         ]
         for comparison in comparisons
     ]
-    selected = keys.index(state[RECOMPUTE]) if state[RECOMPUTE] in keys else None
+    last_key = state[RECOMPUTE].split("*")[-1]
+    selected = keys.index(last_key) if last_key in keys else None
     details = TextTable(DETAILS_HEADER, list(map(_format_details, comparisons)))
     return View(
         answer=describe_agreement(["relu", "tanh"]),
@@ -51,8 +52,9 @@ def build_table_view(state: State) -> View:
 
 
 def _build_live_cell(state: State, row: PaperRow) -> str | Button:
-    if state[RECOMPUTE] != row.key:
-        return Button("Run", {RECOMPUTE.name: row.key}) if row.train <= MAX_LIVE_TRAIN else ""
+    if row.key not in state[RECOMPUTE].split("*"):
+        changes = {RECOMPUTE.name: f"{state[RECOMPUTE]}*{row.key}".lstrip("*")}
+        return Button("Run", changes) if row.train <= MAX_LIVE_TRAIN else ""
     limits = state.context.limits
     if row.train > MAX_LIVE_TRAIN:
         return "Too large for this page: run “nngp reproduce”."

@@ -11,7 +11,7 @@ MAX_PAINTED_POINTS = 150  # of each class
 # fmt: off
 PATTERN = ChoiceSetting("pattern", "Points", "spirals",
                         {"circle": "Circle", "xor": "XOR", "moons": "Moons", "spirals": "Spirals",
-                         PAINTED_PATTERN: "Paint your own"})
+                         PAINTED_PATTERN: "Paint your own"}, shared=True)  # Reset keeps it
 SCATTER = NumberSetting("scatter", "Scatter", 0.1, 0.0, 0.5,
                         help="How far points stray from the pattern.")
 BRUSH = ChoiceSetting("brush", "Paint with", "blue", {name: name.title() for name in CLASS_NAMES})

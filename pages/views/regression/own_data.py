@@ -13,6 +13,7 @@ from pages.model.figure import Axis, Figure
 from pages.model.formatting import format_count, format_fixed, format_number
 from pages.model.jobs import MAX_INLINE_SECONDS, ResultPending
 from pages.model.marks import Points
+from pages.model.messages import describe_error
 from pages.model.state import State
 from pages.model.view import Alert, Button, Element, Heading, Paragraph, View
 from pages.views.common.kernel_cost import estimate_kernel_seconds
@@ -36,8 +37,9 @@ def build_own_data_view(state: State) -> View:
         buttons=[Button("Forget this data", action="forget_upload")] if own else [],
         caption="Other visitors cannot see your data, and no link carries it.",
     )
+    source = own or upload.load_example()
     try:
-        parsed = upload.parse_upload(state, own or upload.load_example())
+        parsed = upload.parse_upload(state, source)
     except ResultPending:
         return replace(base, panel=[Paragraph("Reading the table…")])
     panel: list[Element] = [*upload.build_format_controls(state, own, parsed)] if own else []
@@ -51,10 +53,11 @@ def build_own_data_view(state: State) -> View:
     try:
         if not (series := parsed.series):
             raise InputError(parsed.error)
-        result = _regress(state, series)
+        result = _regress(state, series, source.token)
     except InputError as error:
-        return replace(base, answer="Nothing is fitted.", panel=[Alert(str(error)), *base.panel])
-    source = (own.name or "Pasted cells") if own else "The example"
+        alert = Alert(parsed.error or describe_error(error))  # the first may quote the table
+        return replace(base, answer="Nothing is fitted.", panel=[alert, *base.panel])
+    source_name = (own.name or "Pasted cells") if own else "The example"
     alerts = [note for note in series.notes if any(label in note for label in ALERT_LABELS)]
     notes = [note for note in series.notes if note not in alerts]
     pooling = f", pooled from {len(series.groups):,} groups," if series.groups else ""
@@ -70,7 +73,7 @@ def build_own_data_view(state: State) -> View:
             f"*evidence*, which is how probable they made the data. {base.caption}"
         ),
         readouts={"Log evidence": format_fixed(result.log_evidence, 1)},
-        notes=[f"{source}: {series.description}", *notes, *result.notes]
+        notes=[f"{source_name}: {series.description}", *notes, *result.notes]
         + ([result.summary] if result.bin_count else []),
         panel=[*map(Alert, alerts), *base.panel],
         panel_width=PANEL_WIDTH,
@@ -78,14 +81,14 @@ def build_own_data_view(state: State) -> View:
     )
 
 
-def _regress(state: State, series: DataSeries) -> RegressionResult:
+def _regress(state: State, series: DataSeries, owner: bytes) -> RegressionResult:
     """Fit inline unless the kernel is slow, since a job's arguments are pickled."""
     input_count = GRID_POINTS + len(series.linear_averages.x)
     cost = estimate_kernel_seconds(state.network, input_count**2)
     args = state.network, series, state[upload.LOG_X] == "on"
     if cost < MAX_INLINE_SECONDS:
         return regress(*args)
-    return state.jobs.compute(regress, *args, cost=cost)
+    return state.jobs.compute(regress, *args, cost=cost, owner=owner)
 
 
 def _build_figure(state: State, series: DataSeries, result: RegressionResult) -> Figure:

@@ -102,7 +102,7 @@ def parse_upload(state: State, upload: Upload) -> ParsedUpload:
     factor = WORKBOOK_COST_FACTOR if upload.content.startswith(b"PK") else 1
     cost = factor * SECONDS_PER_BYTE * len(upload.content)
     args = upload, get_read_options(state), state[X_COLUMN], state[Y_COLUMN], state[GROUP]
-    return state.jobs.compute(_parse, *args, cost=cost)
+    return state.jobs.compute(_parse, *args, cost=cost, owner=upload.token)
 
 
 def build_column_controls(state: State, parsed: ParsedUpload) -> list[Control]:
@@ -205,6 +205,6 @@ def _parse(
     return replace(parsed, series=series)
 
 
-@memoize(megabytes=20)  # choosing another column does not read the file again
+@memoize(megabytes=20, private=True)  # choosing another column does not read the file again
 def _read_table(upload: Upload, options: ReadOptions) -> Table:
     return read_table(upload.content, upload.name or "The pasted text", **vars(options))

@@ -6,8 +6,8 @@ from html import unescape
 
 import pytest
 
-from pages.scheduler.base import BaseScheduler
 from pages.session.lessons import player
+from tests.support.session import DeferredScheduler
 
 LESSON = """# Mine
 
@@ -32,18 +32,6 @@ link: /
 predict: What do you think?
 """
 NUMBER_STEP = "?lesson=mine&step=3"
-
-
-class DeferredScheduler(BaseScheduler):
-    def __init__(self):
-        super().__init__()
-        self.queue = []
-
-    def start(self, job):
-        self.queue.append(job)
-
-    def wait(self, job, timeout):
-        pass
 
 
 def click(client, pattern, region="lesson"):

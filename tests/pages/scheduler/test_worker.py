@@ -25,6 +25,9 @@ class ManualWorker:
     def cancel(self):
         self.cancel_count += 1
 
+    def terminate(self):
+        self.requests.clear()
+
     def complete_job(self):
         list(self.steps)
         self.scheduler.handle_exit(self.index)
@@ -93,6 +96,18 @@ def test_cancelled_stream_restarts_uncached(worker):
     assert worker.scheduler.get_cached(request) is None
     worker.complete_job()
     assert (restarted.value, restarted.error) == (3, None)
+
+
+def test_discard_terminates_only_workers_that_had_upload():
+    public, private = workers = create_workers(2)
+    scheduler, request = public.scheduler, JobRequest(abs, (2,), cost=1.0, owner=b"token")
+    scheduler.subscribe(JobRequest(abs, (1,), cost=30.0), "session")
+    scheduler.subscribe(request, "session")
+    private.complete_job()
+    assert scheduler.get_cached(request) == 2
+    scheduler.discard(b"token")
+    assert scheduler.get_cached(request) is None
+    assert [worker.is_loaded() for worker in workers] == [True, False]
 
 
 def test_worker_failure_error(worker):

@@ -10,12 +10,15 @@ import pytest
 from nngp_core import InputError, Network
 from pages.model import colors
 from pages.model.figure import Axis, Figure
+from pages.model.links import split_link
 from pages.model.marks import Heatmap, Line
 from pages.model.page import Page, Tab
 from pages.model.setting_types import TextSetting
 from pages.model.settings import POINTS, SEED, WIDTH
 from pages.model.view import View
 from pages.session.evaluation import INTERNAL_ERROR
+from pages.session.navigator import Navigator
+from pages.views import catalog
 from tests.support.session import Client
 
 COLUMN = TextSetting("column", "Column", "", 20, private=True)
@@ -113,6 +116,23 @@ def test_reset_keeps_the_data():
     assert [client.query[name] for name in ("depth", "width", "points")] == ["5", "10", "0_1"]
 
 
+@pytest.mark.parametrize(
+    ("path", "drawing"),
+    [
+        ("playground?tab=classify", {"pattern": "painted", "blue": "0_1", "brown": "1_0"}),
+        ("uncertainty?tab=draw&train=100", {"strokes": "10_10_50_80"}),
+        ("?tab=data", {"data": "0_1"}),
+    ],
+)
+def test_reset_keeps_drawing(path, drawing):
+    navigator = Navigator(catalog.PAGES)
+    navigator.open(*split_link(path))
+    defaults = navigator.page.create_default_state(navigator.state.values["tab"]).query
+    navigator.change(drawing | {"depth": "17"})
+    navigator.reset()
+    assert navigator.state.query == defaults | drawing
+
+
 def test_edge_of_chaos():
     client = create_client("prior?activation=tanh&sigma_b_squared=0.05")
     client.send("action", action="edge_of_chaos")
@@ -160,6 +180,14 @@ def test_upload_and_its_settings_stay_out_of_links():
     client.send("upload", name="b.csv", content=base64.b64encode(b"second").decode())
     assert client.get_text("caption") == "second:"
     assert client.send("action", action="forget_upload").get_text("caption") == ""
+
+
+def test_restored_upload_keeps_its_settings():
+    client = create_client("")
+    event = {"name": "a.csv", "content": base64.b64encode(b"first"), "settings": {"column": "a"}}
+    client.session.handle({"type": "restore_upload", **event})
+    assert client.send("open", link="prior").get_text("caption") == "first:a"
+    assert client.navigate("").navigate("prior").parts["privateSettings"]["column"] == "a"
 
 
 def test_activation_is_hidden_at_depth_zero():

@@ -13,6 +13,7 @@ from pages.model.view import Button
 from pages.scheduler.base import InlineScheduler
 from pages.views.catalog import PAGES
 from pages.views.paper import PAGE, table
+from tests.support.session import Client, DeferredScheduler
 from tests.support.views import check_snippet, get_mark
 
 BROWSER = HostLimits(max_training_images=2000, can_download=False)
@@ -69,6 +70,14 @@ def test_recomputed_row(show):
     assert row == ["MNIST 100, ReLU", "0.7735", "0.7735", "0.7658", "0.7735 and 0.7658"]
 
 
+def test_second_row_keeps_first(show, monkeypatch):
+    monkeypatch.setattr(table, "_recompute_row", lambda row: [row.accuracy, 0.5])
+    link = "paper?tab=table&recompute=mnist-100-nngp-relu"
+    (_, second, *_) = show(link).panel[0].rows
+    rows = show(link, changes=second[-1].changes).panel[0].rows[:2]
+    assert [row[-1] for row in rows] == [f"{row[1]} and 0.5000" for row in rows]
+
+
 def test_missing_row(show, monkeypatch):
     comparison = replace(reproduce.compare_with_paper()[0], paper_grid=None, exact=None)
     monkeypatch.setattr(table, "_load_comparisons", lambda: [comparison])
@@ -99,6 +108,20 @@ def test_failed_row_hides_server_path(show, monkeypatch):
     monkeypatch.setattr(reproduce, "compute", raise_error)
     view = show("paper?tab=table&recompute=mnist-100-nngp-relu", scheduler=InlineScheduler())
     assert get_selected_row(view)[-1] == "It failed here: “nngp reproduce” gives the cause."
+
+
+def test_two_failed_rows_do_not_restart(monkeypatch):
+    def raise_error(row):
+        raise InputError("damaged")
+
+    monkeypatch.setattr(table, "_recompute_row", raise_error)
+    scheduler, keys = DeferredScheduler(), "mnist-100-nngp-relu*mnist-100-nngp-tanh"
+    client = Client(PAGES, f"paper?tab=table&recompute={keys}", scheduler)
+    for _ in range(2):
+        scheduler.run(scheduler.queue.pop(0))
+        client.send("poll")
+    assert client.get_text("panel").count("It failed here") == 2
+    assert scheduler.queue == []
 
 
 def test_gallery_links_and_legends(show):

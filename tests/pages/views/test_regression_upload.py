@@ -196,11 +196,11 @@ def test_pending_parse_has_no_figure(upload):
     assert not upload(TABLE * 10_000, scheduler=IdleScheduler()).figures
 
 
-def test_drag_runs_no_job(upload, monkeypatch):
-    scheduler, jobs = InlineScheduler(), []
-    upload(TABLE, scheduler=scheduler)
+def test_drag_runs_no_job(show, monkeypatch):
+    scheduler, jobs, upload = InlineScheduler(), [], Upload("data.csv", TABLE)
+    show(LINK, upload=upload, scheduler=scheduler)
     monkeypatch.setattr(scheduler, "run", jobs.append)
-    upload(TABLE, scheduler=scheduler, sigma_w="2")
+    show(f"{LINK}&sigma_w=2", upload=upload, scheduler=scheduler)
     assert jobs == []
 
 

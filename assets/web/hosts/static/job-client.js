@@ -36,7 +36,7 @@ export class JobClient {
       event.preventDefault(); // or it would propagate, and end the session
       if (worker !== this.#worker) return; // termination itself can raise one last error
       console.error(event.message);
-      this.#terminate();
+      this.terminate();
     };
     worker.postMessage(this.#urls);
     this.#worker = worker;
@@ -58,7 +58,7 @@ export class JobClient {
   /** The timeout excludes the worker's start-up, which termination would only repeat. */
   #startCancelTimer() {
     if (this.#state.isCancelled && this.#state.hasStarted) {
-      this.#cancelTimer = setTimeout(() => this.#terminate(), CANCEL_TIMEOUT_MILLISECONDS);
+      this.#cancelTimer = setTimeout(() => this.terminate(), CANCEL_TIMEOUT_MILLISECONDS);
     }
   }
 
@@ -74,7 +74,7 @@ export class JobClient {
     }
   }
 
-  #terminate() {
+  terminate() {
     this.#worker?.terminate();
     this.#worker = undefined;
     if (this.#state.isRunning) this.#endJob();

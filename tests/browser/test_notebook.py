@@ -138,5 +138,15 @@ def test_estimators_and_live_page(user, installed_wheel):
     call = other_widget.page.get_by_label("This call shows the same view")
     expect(call).to_have_value("show_page('kernel', tab='angle', depth=2)")
 
+    other_widget.page.get_by_role("button", name="Close").click()
+    other_widget.open_disclosure("Lessons")
+    other_widget.click("Ten exercises", role="link")
+    other_widget.click("Next →")
+    other_widget.page.get_by_label("Your answer").fill("1/4")
+    with user.page.expect_event("framenavigated"):
+        other_widget.page.evaluate("setTimeout(() => location.reload())")
+    reloaded_box = output.frame_locator("iframe").get_by_label("Your answer")
+    expect(reloaded_box).to_have_value("1/4", timeout=TIMEOUT_MILLISECONDS)
+
     assert user.errors == []
     assert user.hosts == {"127.0.0.1"}

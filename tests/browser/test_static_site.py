@@ -265,6 +265,7 @@ def test_lesson(user):
     assert card.locator("math").count() == 1
     assert card.locator("img").evaluate("image => image.naturalWidth") == 9
     card.get_by_label("Your answer").fill("4.5")
+    user.reload()
     user.click("Check")
     assert "Correct." in card.inner_text()
     user.click("Leave")

@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.browser import User
+
 FIRST = b"a,b,c\n1,2,9\n2,5,7\n4,3,8\n"
 LARGE = FIRST + (b" " * 99_999 + b"\n") * 80  # exceeds the quota of sessionStorage
 SECOND = b"time,mass\n10,20\n20,50\n40,30\n"
@@ -77,10 +79,23 @@ def test_reload_keeps_upload_in_its_tab(user, content):
 
 def test_reopened_tab_has_no_upload(user):
     """A browser restores the sessionStorage of a tab that was closed some time ago."""
-    user.page.add_init_script("sessionStorage.setItem('nngp-unload-time', Date.now() - 120_000)")
+    user.page.add_init_script("sessionStorage['nngp-upload -1 unload time'] -= 120_000")
     assert "The example" in user.reload().get_text("caption")
     assert "Your data was not kept" in user.get_text("alert")
-    assert user.page.evaluate("sessionStorage.getItem('nngp-upload')") is None
+    assert "first.csv" not in user.page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_iframes_keep_separate_uploads(visit, server):
+    page, body = visit("").page, 2 * '<iframe src="/regression?tab=data" width=1000></iframe>'
+    page.route("**/course", lambda route: route.fulfill(body=body, content_type="text/html"))
+    page.goto(f"{server.url}/course")
+    User(page.main_frame.child_frames[0]).wait_until_idle().upload(FIRST, "first.csv")
+    page.reload()
+    users = [User(frame).wait_until_idle() for frame in page.main_frame.child_frames]
+    assert ["first.csv" in user.get_region("caption").text_content() for user in users] == [
+        True,
+        False,
+    ]
 
 
 def test_blocked_storage_is_reported(user):

@@ -25,7 +25,7 @@ export function listenToClicks(root, channel, host, colorScheme) {
   root.addEventListener("click", (click) => {
     const target = /** @type {Element} */ (click.target);
     const control = target.closest("[data-event], [data-play], [data-command]");
-    closeMenus(root, target.closest("summary")?.closest(".menu"));
+    closeMenus(root, target.closest("summary"));
     const opensNewTab = click.ctrlKey || click.metaKey || click.shiftKey;
     if (!(control instanceof HTMLElement) || (opensNewTab && control.matches("a"))) return;
     click.preventDefault();
@@ -47,10 +47,10 @@ export function listenToClicks(root, channel, host, colorScheme) {
   });
 }
 
-/** @param {HTMLElement} root @param {Element | null} [exception] */
-function closeMenus(root, exception) {
-  for (const menu of root.querySelectorAll(".menu[open]")) {
-    if (menu !== exception) menu.removeAttribute("open");
+/** @param {HTMLElement} root @param {Element | null} [clickedSummary] Its menu stays open. */
+function closeMenus(root, clickedSummary = null) {
+  for (const menu of root.querySelectorAll(".menu[open], .clear-responses[open]")) {
+    if (!menu.contains(clickedSummary)) menu.removeAttribute("open");
   }
 }
 

@@ -3,9 +3,11 @@
 // The record is in sessionStorage. Content beyond its quota goes to CacheStorage, which outlives
 // the tab, so it is encrypted with a key that only the record holds.
 
-const RECORD_KEY = "nngp-upload";
-const SETTINGS_KEY = "nngp-upload-settings";
-const UNLOAD_TIME_KEY = "nngp-unload-time";
+// The iframes of one page share sessionStorage. A page that is not in an iframe has index -1.
+const FRAME_INDEX = Array.from({ length: parent.length }, (_, i) => parent[i]).indexOf(window);
+const RECORD_KEY = `nngp-upload ${FRAME_INDEX}`;
+const SETTINGS_KEY = `${RECORD_KEY} settings`;
+const UNLOAD_TIME_KEY = `${RECORD_KEY} unload time`;
 const CACHE_PREFIX = "nngp-upload-"; // followed by the time of creation
 const CONTENT_URL = "/nngp-upload";
 const CACHE_LIFETIME_MILLISECONDS = 86_400_000;
@@ -74,6 +76,7 @@ export class UploadStore {
     if (this.#upload) return;
     if (record)
       this.#reportLoss("Your data was not kept. Choose the file, or paste the cells, again.");
+    writeItem(RECORD_KEY, undefined); // spares the cache, which a duplicated tab does not own
     await this.clear();
   }
 }

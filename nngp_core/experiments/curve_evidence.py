@@ -48,8 +48,8 @@ class CurveEvidence:
         jitter = resolution * np.trace(matrix) / size
         variances = np.maximum(eigenvalues, 0.0) + np.maximum(noises**2, jitter)[:, None]
         losses = np.sum((self.y @ eigenvectors) ** 2 / variances + np.log(variances), axis=1)
-        signal = (np.trace(matrix) - matrix.sum() / size) / (size * np.var(self.y or 0.0) or 1.0)
+        data_spread = size * float(np.var(self.y or (0.0,))) or 1.0
+        signal_ratio = (np.trace(matrix) - matrix.sum() / size) / data_spread
         point = Hyperparameters(sigma_w, sigma_b, float(noises[losses.argmin()]))
-        return Sample(
-            -float(losses.min()) / 2, point, np.log10(np.clip(signal, *SIGNAL_RATIO_RANGE))
-        )
+        signal_level = float(np.log10(np.clip(signal_ratio, *SIGNAL_RATIO_RANGE)))
+        return Sample(-float(losses.min()) / 2, point, signal_level)

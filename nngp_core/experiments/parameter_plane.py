@@ -132,9 +132,12 @@ class ParameterPlane:
             minimize_scalar(compute_loss, low, high, tolerance=(high - low) / 100)
             return max(samples.values())
 
+        ranges = self.sigma_w_range, self.sigma_b_range
         columns = np.linspace(*self.sigma_w_range, COLUMN_COUNT).tolist()
         rows = [(b, columns) for b in np.interp(ROW_FRACTIONS, (0, 1), self.sigma_b_range).tolist()]
-        rows += [(seed.sigma_b, [*columns, seed.sigma_w]) for seed in seeds]
+        for seed in seeds:
+            sigma_w, sigma_b = np.clip(seed[:2], *zip(*ranges, strict=True)).tolist()
+            rows.append((sigma_b, [*columns, sigma_w]))
         maxima = set(parallel.map_in_parallel(maximize_row, rows, threads=False))
         return [sample.point for sample in sorted(maxima, reverse=True)[:START_COUNT]]
 

@@ -21,6 +21,8 @@ HEAVY_LINKS = (
     "kernel?tab=pair&activation=tanh&depth=100",
     "regression?activation=tanh&depth=100",
     "prior?tab=compare&width=10000",
+    "uncertainty?tab=examples",
+    "training?tab=watch",
 )
 
 type Track = tuple[float, float, float]  # the two ends along x, and y, in pixels

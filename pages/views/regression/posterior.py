@@ -145,8 +145,8 @@ def _describe_problems(
     if posterior.jitter > max(noise**2, MIN_VISIBLE_JITTER):
         return [
             "**The noise is below the kernel’s numerical error.** The fit uses a noise of "
-            f"{format_number((posterior.jitter + noise**2) ** 0.5, 2)} instead. Add noise, or "
-            "lower σ_w or the depth."
+            f"{format_number((posterior.jitter + noise**2) ** 0.5, 2)} instead. Lower σ_w or "
+            "the depth, or raise the noise."
         ]
     if noise == 0 and np.abs(residuals).max() > MAX_NOISELESS_RESIDUAL:
         rank = np.linalg.matrix_rank(covariance, rtol=1e-11, hermitian=True)

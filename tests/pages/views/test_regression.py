@@ -73,7 +73,7 @@ def test_kernel_evaluated_once(show, monkeypatch):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("activation=relu&sigma_w=4&depth=100", "lost in rounding"),
+        ("activation=relu&sigma_w=4&depth=100", "below the kernel’s numerical error"),
         ("activation=relu&sigma_b=0&noise=0&points=-1_1*-0.5_0*0.2_1*0.6_-1*1_2", "rank 2"),
         ("noise=0&points=0_1*0_2", "Add some noise"),
     ],

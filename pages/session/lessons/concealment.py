@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pages.model.figure import Axis, Figure
-from pages.model.lessons.grading import NUMBER_PATTERN, is_within_tolerance
+from pages.model.lessons.grading import NUMBER_PATTERN
 from pages.model.lessons.lesson import ReadoutCheck
 from pages.model.marks import Labels, Mark
 from pages.model.setting_types import Setting
@@ -18,14 +18,12 @@ type Mask = Callable[[str], str]
 
 def conceal_readout(view: View, check: ReadoutCheck) -> View:
     """Keep the figures, controls and warnings of `view`, with their numbers masked."""
-    readout = check.find_value(view.readouts) or ""
-    exact_check = replace(check, tolerance=0.0)
+    readout = NUMBER_PATTERN.search(check.find_value(view.readouts) or "")
 
     def mask_number(match: re.Match[str]) -> str:
-        # An integer other than the readout counts something, such as layers.
-        is_count = not re.search("[.%×]", match[0]) and not (
-            NUMBER_PATTERN.search(readout) and is_within_tolerance(exact_check, match[0], readout)
-        )
+        # An integer counts something, such as layers, unless the readout is written the same.
+        # Masking the 2 of “±2 sd” for a readout of 2.00 would give that readout away.
+        is_count = not re.search("[.%×]", match[0]) and not (readout and readout[0] == match[0])
         return match[0] if is_count else PLACEHOLDER
 
     def mask(text: str) -> str:

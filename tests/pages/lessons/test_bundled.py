@@ -6,10 +6,12 @@ import pytest
 
 from nngp_core.runtime.paths import ASSETS
 from pages.model.lessons.grading import NUMBER_PATTERN
+from pages.model.lessons.lesson import ReadoutCheck
 from pages.model.lessons.position import LessonPosition
 from pages.model.marks import Labels
 from pages.render.downloads import format_csv
 from pages.scheduler.base import InlineScheduler, iterate_results
+from pages.session.lessons.concealment import conceal_readout
 from pages.session.lessons.library import load_library
 from pages.views.catalog import PAGES
 from tests.support.session import Client
@@ -98,3 +100,11 @@ def describe_screen(client):
 
 def find_words(passage):
     return set(re.findall(r"\w+", passage.markdown.lower()))
+
+
+def test_concealment_keeps_a_count_that_equals_the_answer(show):
+    view = show("prior?tab=draws&activation=linear&depth=1&width=3")
+    check = ReadoutCheck("Excess kurtosis of the difference, exact", 0.02, False, 1)
+    assert check.find_value(view.readouts) == "2.00"
+    names = [mark.name for mark in conceal_readout(view, check).figures[0].marks]
+    assert names == [mark.name for mark in view.figures[0].marks]

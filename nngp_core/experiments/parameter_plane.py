@@ -15,7 +15,6 @@ from nngp_core.runtime import parallel, progress
 
 COARSEST_STRIDE = 8
 CELLS_PER_UPDATE = 25
-ROW_FRACTIONS = np.linspace(0, 1, 10) ** 3  # of the range of σ_b, at which a search crosses σ_w
 COLUMN_COUNT = 10  # of the evenly spaced σ_w with which each crossing starts
 MIN_SIGMA_W_STEP = 1e-4
 START_COUNT, EVALUATIONS_PER_START = 3, 80
@@ -99,9 +98,12 @@ class ParameterPlane:
         )
 
     def find_ridge(
-        self, evaluate: Callable[[float, float], Sample], seeds: Sequence[Hyperparameters]
+        self,
+        evaluate: Callable[[float, float], Sample],
+        seeds: Sequence[Hyperparameters],
+        row_count: int,
     ) -> list[Hyperparameters]:
-        """Maximise `evaluate(σ_w, σ_b)` over σ_w, at several σ_b and at each seed's.
+        """Maximise `evaluate(σ_w, σ_b)` over σ_w, at `row_count` values of σ_b and at each seed's.
 
         Returns the best few maxima. A kernel's scale is exponential in depth, so their ridge can
         be far narrower than a cell.
@@ -134,7 +136,8 @@ class ParameterPlane:
 
         ranges = self.sigma_w_range, self.sigma_b_range
         columns = np.linspace(*self.sigma_w_range, COLUMN_COUNT).tolist()
-        rows = [(b, columns) for b in np.interp(ROW_FRACTIONS, (0, 1), self.sigma_b_range).tolist()]
+        fractions = np.linspace(0, 1, row_count) ** 3  # dense near 0, where the ridge bends
+        rows = [(b, columns) for b in np.interp(fractions, (0, 1), self.sigma_b_range).tolist()]
         for seed in seeds:
             sigma_w, sigma_b = np.clip(seed[:2], *zip(*ranges, strict=True)).tolist()
             rows.append((sigma_b, [*columns, sigma_w]))

@@ -157,7 +157,7 @@ def best_evidence(
             *_, (values,) = evidence_plane(depth, activation, x, y, current[2], plane)
         seeds = [Hyperparameters(*current), plane.select_best_cell(values, current[2])]
     with progress.span(0.3, 0.8), parallel.single_threaded_blas():
-        starts = plane.find_ridge(partial(curve.scan_noise, noises=noises), seeds)
+        starts = plane.find_ridge(partial(curve.scan_noise, noises=noises), seeds, row_count=10)
     with progress.span(0.8, 1.0):
         has_distinct_inputs = len(set(curve.x)) == len(curve.x)  # noise 0 would merge repeats
         return plane.maximize(curve, starts, noise_range, depth, seeds, has_distinct_inputs)
@@ -268,7 +268,7 @@ def best_image_evidence(
         return Sample(compute_log_evidence(point), point)
 
     with progress.span(0.6, 0.8):
-        starts = plane.find_ridge(evaluate, seeds)
+        starts = plane.find_ridge(evaluate, seeds, row_count=4)  # each sample is a whole fit
     with progress.span(0.8, 1.0):
         return plane.maximize(compute_log_evidence, starts, noise_range, depth, seeds)
 

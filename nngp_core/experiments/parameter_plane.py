@@ -134,15 +134,15 @@ class ParameterPlane:
             minimize_scalar(compute_loss, low, high, tolerance=(high - low) / 100)
             return max(samples.values())
 
-        ranges = self.sigma_w_range, self.sigma_b_range
+        minima, maxima = np.transpose([self.sigma_w_range, self.sigma_b_range])
         columns = np.linspace(*self.sigma_w_range, COLUMN_COUNT).tolist()
         fractions = np.linspace(0, 1, row_count) ** 3  # dense near 0, where the ridge bends
         rows = [(b, columns) for b in np.interp(fractions, (0, 1), self.sigma_b_range).tolist()]
         for seed in seeds:
-            sigma_w, sigma_b = np.clip(seed[:2], *zip(*ranges, strict=True)).tolist()
+            sigma_w, sigma_b = np.clip([seed.sigma_w, seed.sigma_b], minima, maxima).tolist()
             rows.append((sigma_b, [*columns, sigma_w]))
-        maxima = set(parallel.map_in_parallel(maximize_row, rows, threads=False))
-        return [sample.point for sample in sorted(maxima, reverse=True)[:START_COUNT]]
+        peaks = set(parallel.map_in_parallel(maximize_row, rows, threads=False))
+        return [sample.point for sample in sorted(peaks, reverse=True)[:START_COUNT]]
 
     def maximize(
         self,

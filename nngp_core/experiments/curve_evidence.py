@@ -8,7 +8,7 @@ from nngp_core.arrays import Array
 from nngp_core.experiments.parameter_plane import Hyperparameters, Sample
 from nngp_core.inference.inputs import precompute_kernel
 from nngp_core.inference.posterior import DEFAULT_JITTER, condition
-from nngp_core.kernels.combinators import estimate_error
+from nngp_core.kernels.combinators import Kernel, estimate_error
 from nngp_core.network import Network
 from nngp_core.runtime.cache import memoize
 
@@ -29,19 +29,16 @@ class CurveEvidence:
 
     def __call__(self, point: Hyperparameters) -> float:
         """Compute the log evidence, with `jitter=DEFAULT_JITTER`."""
-        net = Network(self.depth, point.sigma_w, point.sigma_b, self.activation)
-        kernel, (indices,) = _precompute_kernel(net, self.x)
-        return condition(
-            kernel, indices, self.y, point.noise**2, jitter=DEFAULT_JITTER
-        ).log_evidence
+        kernel, indices = self._get_kernel(point.sigma_w, point.sigma_b)
+        posterior = condition(kernel, indices, self.y, point.noise**2, jitter=DEFAULT_JITTER)
+        return posterior.log_evidence
 
     def scan_noise(self, sigma_w: float, sigma_b: float, noises: Array) -> Sample:
         """Find the best of `noises`. Its log evidence omits a constant.
 
         Noise only shifts the kernel's eigenvalues, so one decomposition ranks all its values.
         """
-        net = Network(self.depth, sigma_w, sigma_b, self.activation)
-        kernel, (indices,) = _precompute_kernel(net, self.x)
+        kernel, indices = self._get_kernel(sigma_w, sigma_b)
         matrix, size = kernel(indices, indices), max(len(indices), 1)
         eigenvalues, eigenvectors = np.linalg.eigh(matrix)
         resolution = max(DEFAULT_JITTER, estimate_error(kernel, indices) * size**0.5)
@@ -53,3 +50,8 @@ class CurveEvidence:
         point = Hyperparameters(sigma_w, sigma_b, float(noises[losses.argmin()]))
         signal_level = float(np.log10(np.clip(signal_ratio, *SIGNAL_RATIO_RANGE)))
         return Sample(-float(losses.min()) / 2, point, signal_level)
+
+    def _get_kernel(self, sigma_w: float, sigma_b: float) -> tuple[Kernel, Array]:
+        net = Network(self.depth, sigma_w, sigma_b, self.activation)
+        kernel, (indices,) = _precompute_kernel(net, self.x)
+        return kernel, indices

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -253,6 +253,7 @@ def best_image_evidence(
     task = prepare_task(dataset, train, VALIDATION_COUNT, validation=True)
     noise_range = _validate_noise_range("max_noise_share", DEFAULT_JITTER, max_noise_share)
 
+    @cache  # a seed's row can coincide with another, and the starts are scored again
     def compute_log_evidence(point: Hyperparameters) -> float:
         net = Network(depth, point.sigma_w, point.sigma_b, activation)
         return task.fit(net, point.noise).posterior.scaled_log_evidence

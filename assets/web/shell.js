@@ -11,6 +11,7 @@ const SKELETON = `
     <svg viewBox="0 0 32 32" aria-hidden="true"><rect width="32" height="32" rx="7"/>
       <path d="M4 24C11 24 11 8 16 8S21 24 28 24"/></svg><span>NNGP Explorer</span>
   </span>
+  <div data-region="course"></div>
   <nav data-region="pages" aria-label="Pages"></nav>
   <div data-region="lessons"></div>
   <button data-command="present" data-region="present"></button>
@@ -22,6 +23,7 @@ const SKELETON = `
     <div class="heading"><h1 data-region="title"></h1></div>
     <div data-region="tabs"></div>
     <div data-region="lesson" aria-live="polite"></div>
+    <div data-region="equation"></div>
     <p data-region="answer"></p>
     <div class="toolbar">
       <div data-region="controls"></div><div data-region="buttons"></div>
@@ -49,7 +51,9 @@ const SKELETON = `
   <div class="activation"></div>
   <details class="disclosure"><summary>More tools</summary><div data-region="tools"></div></details>
 </aside>
+<footer data-region="steps"></footer>
 <div class="status">
+  <p data-region="announcement" aria-live="polite" aria-atomic="true"></p>
   <div data-region="progress"></div>
   <div role="status"><div data-region="notices"></div><div data-region="status"></div>
     <p class="alert" data-region="alert"></p></div>

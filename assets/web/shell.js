@@ -18,6 +18,7 @@ const SKELETON = `
   <button data-command="share">Share</button>
   <button data-command="theme" aria-label="Switch between light and dark"><i></i></button>
 </header>
+<section data-region="steps" aria-label="Steps"></section>
 <main tabindex="-1">
   <div class="stage">
     <div class="heading"><h1 data-region="title"></h1></div>
@@ -51,7 +52,6 @@ const SKELETON = `
   <div class="activation"></div>
   <details class="disclosure"><summary>More tools</summary><div data-region="tools"></div></details>
 </aside>
-<footer data-region="steps"></footer>
 <div class="status">
   <p data-region="announcement" aria-live="polite" aria-atomic="true"></p>
   <div data-region="progress"></div>

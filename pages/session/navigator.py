@@ -19,9 +19,10 @@ class Navigator:
 
     def __init__(self, pages: Pages) -> None:
         self._pages = pages
-        self._user_network: Query = {}  # empty while each tab shows its default network
+        self._modified: set[str] = set()  # the settings that a change of tab must keep
+        self._user_network: Query = {}  # the modified ones of the network
         self._shared: dict[str, str] = {}  # the settings that follow from page to page
-        self._saved: dict[str, Query] = {}  # each page's other settings, by path
+        self._saved: dict[str, Query] = {}  # each page's tab and other modified settings, by path
         self.upload: Upload | None = None
         self.private_settings: Query = {}
         self.page = self._home = next(iter(pages.values()))
@@ -34,6 +35,9 @@ class Navigator:
         state, messages = page.open(query)
         if path not in self._pages:
             messages.append(f"There is no page “/{path[:40]}”. This is the first page.")
+        # A link cannot mark a modified value that equals its tab's default, so Back would lose it.
+        saved = self._saved.get(page.path, {})
+        self._modified = {name for name, _ in saved.items() & state.formatted_values.items()}
         self._commit(page, state.apply(self.private_settings)[0], messages)
 
     def follow(self, link: str, exact: bool) -> None:
@@ -49,23 +53,20 @@ class Navigator:
     def change(self, changes: Query) -> None:
         state = self.state
         if changes.get(TAB, state.values[TAB]) != state.values[TAB]:
-            state = self._switch_tab(changes[TAB])
-        self._commit(self.page, *state.apply(changes))
+            state = self._apply_defaults(changes[TAB])
+        changed, messages = state.apply(changes)
+        self._modified |= _find_differences(changed, state)
+        self._commit(self.page, changed, messages)
 
     def reset(self) -> None:
         """Restore the tab's defaults, but keep the visitor's data and lesson."""
-        defaults = self.page.create_default_state(self.state.values[TAB])
         kept = _GLOBAL_NAMES | {
             name
             for name, setting in self.page.settings.items()
             if setting.shared or setting.private or isinstance(setting, PointsSetting)
         }
-        self.change(
-            {
-                n: defaults.formatted_values[n]
-                for n in (defaults.formatted_values.keys() - kept) | _NETWORK_NAMES
-            }
-        )
+        self._modified &= kept - _NETWORK_NAMES
+        self._commit(self.page, self._apply_defaults(self.state.values[TAB]), [])
 
     def pin(self) -> None:
         query = {k: text for k, text in self.state.query.items() if k not in _GLOBAL_NAMES}
@@ -96,18 +97,15 @@ class Navigator:
         """Go to `page` as the visitor left it, with their network and shared settings."""
         saved = self._saved.get(page.path, {})
         state = page.create_default_state(saved.get(TAB, ""))
+        self._modified = {*saved, *self._user_network}
         changes = {**saved, **self._shared, **self.private_settings, **self._user_network}
         self._commit(page, state.apply(changes)[0], [])
 
-    def _switch_tab(self, tab_name: str) -> State:
-        """Return the state in which settings still at their defaults take those of the new tab."""
-        values = self.state.formatted_values
-        old = self.page.create_default_state(values[TAB]).formatted_values
-        new = self.page.create_default_state(tab_name).formatted_values
-        modified = {name for name in values if values[name] != old[name]}
-        if modified & _NETWORK_NAMES:  # the network is kept or replaced as a whole
-            modified |= _NETWORK_NAMES
-        return self.state.apply({n: new[n] for n in new.keys() - modified - {TAB}})[0]
+    def _apply_defaults(self, tab_name: str) -> State:
+        """Return the state in which the unmodified settings have the defaults of `tab_name`."""
+        defaults = self.page.create_default_state(tab_name).formatted_values
+        names = defaults.keys() - self._modified - {TAB}
+        return self.state.apply({name: defaults[name] for name in names})[0]
 
     def _commit(self, page: Page, state: State, messages: list[str]) -> None:
         self.page, self.state, self.messages = page, state, messages
@@ -115,12 +113,17 @@ class Navigator:
         self._shared[PRESENT.name] = state[PRESENT]
         private = {name: values[name] for name, setting in page.settings.items() if setting.private}
         self.private_settings = {**self.private_settings, **private}
+        self._modified |= _find_differences(state, page.create_default_state(values[TAB]))
+        if self._modified & _NETWORK_NAMES:  # what the tab shows of the network is kept as a whole
+            self._modified |= {setting.name for setting in page.get_tab(state).network_controls}
         if state[LESSON]:  # leaving a lesson brings the visitor's own settings back
             return
-        defaults = page.create_default_state(values[TAB]).formatted_values
-        network = {name: values[name] for name in _NETWORK_NAMES}
-        self._user_network = {} if network.items() <= defaults.items() else network
+        self._user_network = {name: values[name] for name in self._modified & _NETWORK_NAMES}
         self._shared |= {n: values[n] for n, s in page.settings.items() if s.shared}
-        self._saved[page.path] = {
-            k: values[k] for k in values.keys() - _NETWORK_NAMES - private.keys()
-        }
+        saved_names = self._modified - _NETWORK_NAMES - private.keys()
+        self._saved[page.path] = {name: values[name] for name in (TAB, *saved_names)}
+
+
+def _find_differences(state: State, other: State) -> set[str]:
+    """Return the names of the settings whose values differ."""
+    return {name for name, _ in state.formatted_values.items() - other.formatted_values.items()}

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from axe_playwright_python.sync_playwright import Axe
 
+from pages.views.catalog import PAGES
 from tests.support.processes import go_to_link, wait_until_idle
 
 # Streamlit probes under a page's path for its base path.
@@ -14,6 +15,15 @@ PROBE_PATTERN = re.compile(r"/\w+/_stcore/(health|host-config)")
 CONNECTION_ERROR_PATTERN = re.compile(
     "net::ERR_|WebSocket|Client Error|disconnected|not responding"
 )
+
+
+def list_first_tab_links():
+    """Return a link to each of Start's tabs, and to the first tab of every other page."""
+    return [
+        f"{path}?tab={tab.name}"
+        for path, page in PAGES.items()
+        for tab in (page.tabs[:1] if path else page.tabs)
+    ]
 
 
 def open_iframe(page, url, width=760, height=500, sandbox=None):

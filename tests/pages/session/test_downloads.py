@@ -26,7 +26,7 @@ def test_data_take_the_text_color():
 def test_pin_is_drawn_and_named():
     client = Client(PAGES, "regression?depth=4").send("action", action="pin").change(depth=1)
     figure = client.download_figure("posterior")
-    assert {"pinned", "pinned mean"} <= {trace["name"] for trace in figure["data"]}
+    assert {"pinned: Depth = 4", "pinned mean"} <= {trace["name"] for trace in figure["data"]}
     assert figure["layout"]["title"]["subtitle"]["text"].endswith("Pinned (dotted): Depth = 4.")
 
 

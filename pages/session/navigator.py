@@ -21,6 +21,7 @@ class Navigator:
         self._pages = pages
         self._modified: set[str] = set()  # the settings that a change of tab must keep
         self._user_network: Query = {}  # the modified ones of the network
+        self._lesson_network: Query = {}  # it is not the visitor's until they change it
         self._shared: dict[str, str] = {}  # the settings that follow from page to page
         self._saved: dict[str, Query] = {}  # each page's tab and other modified settings, by path
         self.upload: Upload | None = None
@@ -116,9 +117,13 @@ class Navigator:
         self._modified |= _find_differences(state, page.create_default_state(values[TAB]))
         if self._modified & _NETWORK_NAMES:  # what the tab shows of the network is kept as a whole
             self._modified |= {setting.name for setting in page.get_tab(state).network_controls}
+        network = {name: values[name] for name in _NETWORK_NAMES}
         if state[LESSON]:  # leaving a lesson brings the visitor's own settings back
+            self._lesson_network = network
             return
-        self._user_network = {name: values[name] for name in self._modified & _NETWORK_NAMES}
+        if network != self._lesson_network:
+            self._user_network = {name: values[name] for name in self._modified & _NETWORK_NAMES}
+            self._lesson_network = {}
         self._shared |= {n: values[n] for n, s in page.settings.items() if s.shared}
         saved_names = self._modified - _NETWORK_NAMES - private.keys()
         self._saved[page.path] = {name: values[name] for name in (TAB, *saved_names)}

@@ -55,7 +55,7 @@ def test_heatmap_shows_the_kernel(visit):
     user.page.mouse.move(*user.locate("heatmap", 0.6, 0.8))
     user.page.locator(".tooltip:visible", has_text="covariance at").wait_for()
     user.page.mouse.click(*user.locate("heatmap", 0.6, 0.8))
-    assert 70 < int(user.wait_until_idle().query["row"]) < 90
+    assert 1.1 < float(user.wait_until_idle().query["x2"]) < 1.3
 
 
 def test_point_editing(visit):
@@ -85,6 +85,13 @@ def test_phase_diagram_handle(visit):
     user.drag(user.locate("phases", 0.5, 0.2), user.locate("phases", 0.1, 0.5))
     assert float(user.query["sigma_b"]) == pytest.approx(1, abs=0.02)
     assert float(user.query["sigma_w"]) == pytest.approx(0.49, abs=0.03)
+
+
+@pytest.mark.parametrize("start", [0.3, 0.8])
+def test_digit_follows_the_pointer(visit, start):
+    user = visit("architecture?tab=convolution&depth=1&shift=2")
+    user.drag(user.locate("digit", start, 0.5), user.locate("digit", start + 3 / 28, 0.5))
+    assert user.query["shift"] == "5"
 
 
 def test_activation_can_be_shaped(visit):

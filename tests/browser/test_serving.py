@@ -49,8 +49,8 @@ def test_page_survives_a_restart(visit):
         user.enter("depth", "9")
         user.is_disconnected = True
     with run_server(port=port):
-        user.enter("row", "60")
-        assert (user.path, user.query["depth"], user.query["row"]) == ("/kernel", "9", "60")
+        user.enter("x1", "1.5")
+        assert (user.path, user.query["depth"], user.query["x1"]) == ("/kernel", "9", "1.5")
         user.go_to_page("Regression")
         user.click("Your data", "tab")
         user.wait_for_text("19 rows")

@@ -127,8 +127,8 @@ def test_figure_argument_selects_its_tab():
 
 
 def test_call_names_a_setting_that_links_infer():
-    call = repr(show_page("kernel", tab="layers", pair="cell"))
-    assert call == "show_page('kernel', tab='layers', pair='cell')"
+    call = repr(show_page("training", tab="watch", depth=2))
+    assert "method=" in call
 
 
 @pytest.mark.parametrize(("path", "tab"), SUCCESSORS)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pages.model.links import build_link, decode_query, encode_query, split_link
-from pages.model.migration import SUCCESSORS, Successor, open_link
+from pages.model.migration import CONVERTED_SETTINGS, SUCCESSORS, Successor, open_link
 from pages.views.catalog import PAGES
 from tests.support.session import Client
 
@@ -27,6 +27,12 @@ STORED = [
 
 # What each partial link expanded to when it was released.
 DEFAULTS = json.loads((Path(__file__).parent / "0.1.0" / "defaults.json").read_text())
+# The defaults that have changed since. Lesson files keep the released ones.
+CHANGED_DEFAULTS = {
+    "kernel?tab=heatmap": {"x1": "-1"},  # that tab did not use x1
+    "kernel?tab=layers": {"domain": "line", "x1": "-0.7", "x2": "1.3"},
+    "kernel?tab=finite": {"domain": "line", "x1": "-0.7", "x2": "1.3"},
+}
 
 
 def check_link(link, expected):
@@ -35,7 +41,8 @@ def check_link(link, expected):
     successor = SUCCESSORS.get((path, expected["tab"]), Successor(""))
     _, state, messages = open_link(PAGES, path, query)
     assert messages == []
-    for key in expected.keys() - split_link(successor.link)[1].keys() - set(successor.dropped):
+    removed = {*successor.dropped, *CONVERTED_SETTINGS.get(path, ())}
+    for key in expected.keys() - split_link(successor.link)[1].keys() - removed:
         assert state.formatted_values[key] == expected[key], key
 
 
@@ -47,7 +54,7 @@ def test_stored_link_opens_whole(link):
 
 @pytest.mark.parametrize("link", [link for link in DEFAULTS if "tab=" in link])
 def test_partial_link_keeps_its_meaning(link):
-    check_link(link, decode_query(DEFAULTS[link]))
+    check_link(link, decode_query(DEFAULTS[link]) | CHANGED_DEFAULTS.get(link, {}))
 
 
 @pytest.mark.parametrize("path", PAGES)

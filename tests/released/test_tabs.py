@@ -14,7 +14,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pages.model.links import build_link, split_link
-from pages.model.migration import SUCCESSORS, Successor, migrate_link, migrate_readout, open_link
+from pages.model.migration import (
+    CONVERTED_SETTINGS,
+    SUCCESSORS,
+    Successor,
+    migrate_link,
+    migrate_readout,
+    open_link,
+)
 from pages.views.catalog import PAGES
 from tests.support.views import evaluate_link, get_readout
 
@@ -45,7 +52,8 @@ def test_link_opens_with_its_settings(name):
     successor = SUCCESSORS.get((path, query["tab"]), Successor(""))
     _, state, messages = open_link(PAGES, path, query)
     assert messages == []
-    for key in query.keys() - split_link(successor.link)[1].keys() - set(successor.dropped):
+    removed = {*successor.dropped, *CONVERTED_SETTINGS.get(path, ())}
+    for key in query.keys() - split_link(successor.link)[1].keys() - removed:
         assert state.formatted_values[key] == query[key], key
 
 

@@ -55,4 +55,5 @@ def build_finite_view(state: State) -> View:
 
 
 def _sample_kernel(network: Network, domain_name: str, width: int, seed: int) -> Array:
-    return empirical_kernel(network, load_domain(domain_name).x, width, seed)
+    domain = load_domain(domain_name)
+    return empirical_kernel(network, domain.compute_inputs(domain.positions), width, seed)

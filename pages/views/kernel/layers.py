@@ -4,7 +4,6 @@ Each diagram has a square plot in data units, and below it bars that follow the 
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,29 +12,20 @@ from nngp_core.arrays import Array, correlation
 from nngp_core.inference.prior import sample_gaussian
 from nngp_core.kernels import layer_kernels
 from pages.model import colors
-from pages.model.figure import Figure, Handle
+from pages.model.figure import Figure
 from pages.model.formatting import format_fixed, format_number, format_superscript
-from pages.model.links import Query
 from pages.model.marks import Bars, Labels, Line, Mark, Points
 from pages.model.readout import Readout
-from pages.model.setting_types import ChoiceSetting, Coordinates, IntegerSetting, Setting
-from pages.model.settings import DEPTH, PROBE_1, PROBE_2
+from pages.model.setting_types import Coordinates, IntegerSetting
+from pages.model.settings import DEPTH
 from pages.model.state import State
 from pages.model.view import Element, Heading, Paragraph, PlayButton, TextTable, View
 from pages.views.common.axes import build_hidden_axis, compute_axis_limit
 from pages.views.common.marks import build_ellipses
 from pages.views.common.snippet import build_snippet
 from pages.views.kernel import matrix
-from pages.views.kernel.domains import create_line_domain, load_domain
-from pages.views.kernel.matrix import COLUMN, DOMAIN, ROW, SHOW, Selection, build_input_label
+from pages.views.kernel.matrix import DOMAIN, SHOW, Selection, build_input_label
 
-PAIR = ChoiceSetting(
-    "pair",
-    "Follow",
-    "cell",
-    {"cell": "A cell", "numbers": "Two numbers"},
-    help="The two inputs that are followed through the layers.",
-)
 LAYER = IntegerSetting("layer", "Layer", 1, 0, DEPTH.maximum, help="0 is the input layer.")
 UNIT_COUNT = 400
 NEGATIVE_COLOR = colors.DIVERGING[1]  # as in the heatmap
@@ -43,7 +33,7 @@ NEGATIVE_COLOR = colors.DIVERGING[1]  # as in the heatmap
 
 @dataclass(frozen=True)
 class LayerStep:
-    """The step to layer `network.depth`. Its arrays are ordered (B, A): horizontal, vertical."""
+    """The step to layer `network.depth`. Its arrays are ordered (x₁, x₂)."""
 
     network: Network
     selection: Selection
@@ -53,25 +43,13 @@ class LayerStep:
     mean_product: float  # over infinitely many units
 
 
-def infer_pair_setting(query: Query) -> Query:
-    """Follow x₁ and x₂, whose readout lessons may check, unless the link selects a cell instead.
-
-    A setting that the link changes counts for more than one that it only names.
-    """
-    groups: list[list[Setting[Any]]] = [[PROBE_1, PROBE_2], [DOMAIN, ROW, COLUMN]]
-    numbers, cell = (
-        {query[s.name] != s.format(s.default) for s in group if s.name in query} for group in groups
-    )
-    return {PAIR.name: "cell" if max(cell, default=-1) > max(numbers, default=-1) else "numbers"}
-
-
 def build_layers_view(state: State) -> View:
-    has_numbers = state[PAIR] == "numbers"
-    if has_numbers:
-        state, _ = state.apply({DOMAIN.name: "line"})
-    selection = _select_numbers(state) if has_numbers else matrix.select_cell(state)
+    selection = matrix.get_selection(state)
     network, layer = state.network, min(state[LAYER], state.network.depth)
-    x, truncated = selection.domain.x[selection.indices[::-1]], replace(network, depth=layer)
+    x, truncated = (
+        selection.domain.compute_inputs(selection.positions),
+        replace(network, depth=layer),
+    )
     covariance = state.jobs.compute(matrix.compute_kernel, truncated, state[DOMAIN])
     kernels = state.jobs.compute(_compute_kernels, network, tuple(map(tuple, x.tolist())))
     step = _compute_step(truncated, selection, x, kernels[: layer + 1][-2:])
@@ -80,28 +58,26 @@ def build_layers_view(state: State) -> View:
         limits = matrix.choose_color_limits(state, covariance)
     title = f"The kernel at layer {layer} of {network.depth}"
     heatmap = matrix.build_matrix_figure("heatmap", title, state, covariance, limits)
-    axis = replace(heatmap.y, visible=False)
+    if state[DOMAIN] != "line":  # the icons suffice
+        heatmap = replace(
+            heatmap, x=replace(heatmap.x, visible=False), y=replace(heatmap.y, visible=False)
+        )
+    value = matrix.convert_covariance(state, kernels[layer])[0, 1]
     answer, caption = _describe_step(step)
-    label = f"Last layer’s K({', '.join(selection.names)})"
+    # In released lessons, the first label means the numbers x1 and x2 in every domain.
+    label = "Last layer’s K(x₁, x₂)" if state[DOMAIN] == "line" else "Last layer’s covariance"
     slider = replace(LAYER, maximum=network.depth)
     return View(
-        [matrix.add_selection(replace(heatmap, x=axis, y=axis), selection), *_build_diagrams(step)],
+        [matrix.add_selection(heatmap, selection, value), *_build_diagrams(step)],
         answer=answer,
         caption=caption,
         readouts=[Readout(label, kernels[-1, 0, 1], ".4g")],
         controls=[slider] if network.depth else [],
-        hidden_controls=[DOMAIN] if has_numbers else [PROBE_1, PROBE_2],
+        hidden_controls=selection.unused_settings,
         buttons=[PlayButton(slider, min(1.0 + network.depth, 10.0))] if network.depth else [],
-        footer=_build_table(step, x, kernels),
+        footer=[SHOW, *_build_table(step.network, x, kernels)],
         code=_build_code(state, layer, selection),
     )
-
-
-def _select_numbers(state: State) -> Selection:
-    """Select x₁ and x₂, which need not lie on the line's grid, between its two limits."""
-    positions = load_domain("line").positions
-    domain = create_line_domain(np.r_[positions[:2], state[PROBE_1], state[PROBE_2], positions[-1]])
-    return Selection(domain, [2, 3], [Handle(PROBE_1, "y"), Handle(PROBE_2, "x")], ("x₁", "x₂"))
 
 
 def _compute_kernels(network: Network, x: Coordinates) -> Array:
@@ -122,7 +98,7 @@ def _describe_step(step: LayerStep) -> tuple[str, str]:
     before, after = map(format_number, step.kernels[[0, -1], 0, 1])
     if not step.network.depth:
         return (
-            f"The coordinates of {' and '.join(step.selection.names)} have mean product "
+            "The coordinates of x₁ and x₂ have mean product "
             f"{format_number(step.mean_product)}; times σ_w², plus σ_b², that is their first "
             f"covariance, **{after}**.",
             "Pick a cell. Each dot is one coordinate, placed by its values in the two inputs. The "
@@ -140,17 +116,17 @@ def _describe_step(step: LayerStep) -> tuple[str, str]:
 
 
 def _build_diagrams(step: LayerStep) -> list[Figure]:
-    limit = compute_axis_limit(2.4 * float(step.kernels.max()) ** 0.5, 4.0)
+    limit = compute_axis_limit(2.2 * float(step.kernels.max()) ** 0.5, 5.0)
     builders = _build_source_diagram, _build_activation_diagram, _build_result_diagram
     return [build(step, limit) for build in builders]
 
 
 def _build_source_diagram(step: LayerStep, limit: float) -> Figure:
     if not step.network.depth:
-        (domain, pair, _, names), x = step.selection, np.array([-0.52, 0.52])
-        marks = domain.build_icons(pair, x, np.zeros(2), 0.9)
-        marks += map(build_input_label, names, x, (-0.65, -0.65), strict=True)
-        description = f"The inputs: {domain.labels[pair[0]]} and {domain.labels[pair[1]]}."
+        selection, y = step.selection, np.array([0.5, -1.0])
+        marks = selection.domain.build_icons(selection.positions, np.zeros(2), y - 0.3, 1.0)
+        marks += map(build_input_label, selection.labels, (0, 0), y + 0.35, strict=True)
+        description = f"The inputs: {' and '.join(selection.labels)}."
         return _build_diagram("cloud", "1. The two inputs", marks, 1.0, description)
     k = step.kernels[0]
     marks = [
@@ -189,25 +165,28 @@ def _build_result_diagram(step: LayerStep, limit: float) -> Figure:
         marks.append(replace(note, color=colors.GUIDE))
     marks.append(replace(build_ellipses("ellipse", k), legend=False))
     title = "3. The next ellipse" if step.network.depth else "3. The first ellipse"
-    description = f"An ellipse of covariance {format_number(k[0, 1])}."
+    description = (
+        f"Layer {step.network.depth}'s ellipse has covariance {format_number(k[0, 1])}, and "
+        f"variances {format_number(k[0, 0])} at x₁ and {format_number(k[1, 1])} at x₂."
+    )
     return _build_diagram("ellipse", title, marks, limit, description)
 
 
 def _build_points(name: str, values: Array, color: str, limit: float) -> Points:
     """Build (count, 2) `values`, and hide those that would overlap the bars."""
-    (b, a), is_sparse = values.T, len(values) <= 2
-    opacity = np.where(a < -1.1 * limit, 0.0, 1.0 if is_sparse else 0.5)
-    return Points(name, b, a, color, size=9 if is_sparse else 4, opacity=opacity, legend=False)
+    (x, y), is_sparse = values.T, len(values) <= 2
+    opacity = np.where(y < -1.1 * limit, 0.0, 1.0 if is_sparse else 0.5)
+    return Points(name, x, y, color, size=9 if is_sparse else 4, opacity=opacity, legend=False)
 
 
 def _build_scales(step: LayerStep, limit: float, bars: dict[str, float]) -> list[Mark]:
     """Build axes that end at ±`limit`, and below them labelled `bars` on the step's one scale."""
-    (a, b), ends, zeros = step.selection.names, (-limit, limit), (0, 0)
+    ends, zeros = (-limit, limit), (0, 0)
     tick = Labels("limit", limit, 0, text=[format_number(limit)], align="right", offset=(0, -0.8))
     marks = [
         Line("axes", [ends, zeros], [zeros, ends], width=1, opacity=0.6, legend=False),
-        build_input_label(f"at {a}", 0, limit, (-1.3, -0.5)),
-        build_input_label(f"at {b}", limit, 0, (-1.0, 0.8)),
+        build_input_label("at x₂", 0, limit, (-1.3, -0.5)),
+        build_input_label("at x₁", limit, 0, (-1.0, 0.8)),
         replace(tick, color=colors.GUIDE),
     ]
     bar_limit = max(float(step.kernels.max()), abs(step.mean_product)) or 1.0
@@ -230,42 +209,38 @@ def _build_diagram(
     return Figure(name, title, marks, x, y, description=description, aspect=2 / 3)
 
 
-def _build_table(step: LayerStep, x: Array, kernels: Array) -> list[Element]:
-    """`x` and `kernels` are ordered (B, A), as the arrays of `step` are."""
-    network, (a, b) = step.network, step.selection.names
+def _build_table(network: Network, x: Array, kernels: Array) -> list[Element]:
     rows = [
         [
             f"K{format_superscript(index)}",
-            *(format_number(value, 6) for value in (k[1, 1], k[0, 1], k[0, 0])),
+            *(format_number(value, 6) for value in (k[0, 0], k[0, 1], k[1, 1])),
             format_fixed(rho, 4),
         ]
         for index, (k, rho) in enumerate(zip(kernels, correlation(kernels)[:, 0, 1], strict=True))
     ]
     terms = network.sigma_b**2, network.sigma_w**2, np.mean(x[0] * x[1]).round(12)
     bias, weight, product = (format_number(value, 6) for value in terms)
-    header = ["Layer", f"({a}, {a})", f"({a}, {b})", f"({b}, {b})", "Correlation"]
+    header = ["Layer", "(x₁, x₁)", "(x₁, x₂)", "(x₂, x₂)", "Correlation"]
     text = (
-        f"Each row is made from the one above. The coordinates of {a} and {b} have mean product "
-        f"p = {product}, so K⁰({a}, {b}) = σ_b² + σ_w² p = {bias} + {weight} p = {rows[0][2]}."
+        "Each row is made from the one above. The coordinates of x₁ and x₂ have mean product "
+        f"p = {product}, so K⁰(x₁, x₂) = σ_b² + σ_w² p = {bias} + {weight} p = {rows[0][2]}."
     )
     return [Heading("Check it by hand"), Paragraph(text), TextTable(header, rows, network.depth)]
 
 
 def _build_code(state: State, layer: int, selection: Selection) -> str:
-    numbers = f"np.array([[{state[PROBE_2]}], [{state[PROBE_1]}]])"
-    inputs = numbers if state[PAIR] == "numbers" else f"x[{selection.indices[::-1]}]"
     step = f"""
         from dataclasses import replace
-        units = sample_prior(replace(net, depth={layer - 1}), pair, count={UNIT_COUNT})
+        units = sample_prior(replace(net, depth={layer - 1}), inputs, count={UNIT_COUNT})
         cloud, activated = units[:, 1], net.phi.function(units)"""
     return build_snippet(
         state.network,
         selection.domain.code,
         f"""
         from nngp_core.kernels import layer_kernels
-        pair = {inputs}  # {" and ".join(selection.names[::-1])}
-        kernels, table = list(layer_kernels(net, x)), list(layer_kernels(net, pair))
+        {selection.code}
+        kernels, table = list(layer_kernels(net, x)), list(layer_kernels(net, inputs))
         ellipse = table[{layer}]""",
         matrix.format_conversion_code(state, "heatmap", f"kernels[{layer}]"),
-        step if layer else "cloud = activated = pair.T",
+        step if layer else "cloud = activated = inputs.T",
     )

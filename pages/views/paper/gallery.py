@@ -23,11 +23,11 @@ from pages.model.view import View
 from pages.views.common.axes import build_log_axis
 from pages.views.common.planes import build_plane_heatmap, build_rounding_marks
 from pages.views.common.snippet import build_snippet
-from pages.views.paper.accuracy import OUR_NNGP, OUR_TRAINED, build_accuracy_figure
+from pages.views.paper.accuracy import OUR_NNGP, OUR_TRAINED, select_curve
 
 PRIOR_NETWORK = Network(10, 1.8**0.5, 0.1)
 ANGLE_NETWORK = Network(9, 1.6**0.5, 0.1**0.5)
-ANGLE_LINK = "kernel?tab=pair&detail=row&domain=circle&row=0&show=covariance"
+ANGLE_LINK = "kernel?tab=pair&detail=row&domain=circle&angle1=0&show=covariance"
 BINS_LINK = "uncertainty?tab=examples&grouping=bins&dataset=mnist&train=1000&test=10000"
 SIGMA_W_AXIS = Axis("σ_w", (SIGMA_W.minimum, SIGMA_W.maximum), ticks={1: "1", 4: "4"}, grid=False)
 SIGMA_B_AXIS = Axis("σ_b", (0, SIGMA_B.maximum), ticks={0: "0", 1: "1", 2: "2"}, grid=False)
@@ -108,12 +108,20 @@ def _build_angle_figure() -> Figure:
 
 
 def _build_size_figure() -> Figure:
-    series = [OUR_NNGP._replace(label="NNGP"), OUR_TRAINED._replace(label="trained")]
-    return replace(
-        build_accuracy_figure("mnist", series, ["relu"]),
-        title="Accuracy by data*",
-        x=replace(build_log_axis("images", [100, 10_000]), range=(80, 60_000)),
-        y=_build_percent_axis(70, 85, 100),
+    nngp, trained = (select_curve(series, "mnist", "relu") for series in (OUR_NNGP, OUR_TRAINED))
+    return Figure(
+        "mnist",
+        "Accuracy by data*",
+        [
+            Line("NNGP", list(nngp), list(nngp.values()), colors.GP),
+            Line("trained", list(trained), list(trained.values()), colors.TRAINED),
+        ],
+        replace(build_log_axis("images", [100, 10_000]), range=(80, 60_000)),
+        _build_percent_axis(70, 85, 100),
+        description=(
+            f"With more images, the NNGP’s accuracy rises from {format_percent(min(nngp.values()))}"
+            f" to {format_percent(max(nngp.values()))}. That of trained networks stays close."
+        ),
         link="paper?tab=claim",
     )
 

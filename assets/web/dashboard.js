@@ -113,6 +113,7 @@ export class Dashboard {
     const { shell, channel } = this;
     const frame = this.#prerenderedFrame ?? this.#frame;
     const { parts } = frame;
+    const focused = shell.root.querySelector(":focus");
     for (const [key, html] of parts) {
       if (key.startsWith("region/")) shell.showRegion(key.slice("region/".length), html);
     }
@@ -121,9 +122,18 @@ export class Dashboard {
     shell.root.classList.toggle("stale", reply.isStale && !this.#prerenderedFrame);
     showValues(shell.root, parts.get("values"), channel.unconfirmedChanges);
     showResponses(shell.root);
+    if (!(reply.isPending || channel.isDragging))
+      shell.showRegion("announcement", parts.get("announcement"));
+    if (focused && (!focused.isConnected || focused.matches(":disabled"))) restoreFocus(shell.root);
     await this.#board.show(frame);
     const isBusy = reply !== this.#reply || reply.isPending || channel.isBusy;
     shell.root.setAttribute("aria-busy", String(isBusy));
     shell.root.dispatchEvent(new CustomEvent("nngp:frame", { bubbles: true, detail: reply }));
   }
+}
+
+/** Replaces a focused element that is gone. @param {HTMLElement} root */
+function restoreFocus(root) {
+  const target = root.querySelector(".lesson h2") ?? root.querySelector("main");
+  if (target instanceof HTMLElement) target.focus({ preventScroll: true });
 }

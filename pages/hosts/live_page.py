@@ -141,7 +141,8 @@ class LivePage:
 
     def _open(self, path: str, query: Query) -> None:
         self._navigator.open(path, query)
-        self._pending_link = build_link(path, query)
+        tab = {} if LESSON.name in query else {TAB: self._navigator.state.values[TAB]}
+        self._pending_link = build_link(path, {**query, **tab})  # a bare link opens the course
 
     def _has_settings(self, page: Page, names: Query) -> bool:
         """Return whether `page`'s settings `names` also belong to the current page."""

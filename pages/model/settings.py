@@ -44,7 +44,7 @@ PIN = TextSetting("pin", "Pinned settings", "", 8000)
 EMBED = ChoiceSetting("embed", "Embedded", "false", {"false": "No", "true": "Yes"}, shared=True)
 FIGURE = TextSetting("figure", "Embedded figure", "", 100)
 LESSON = TextSetting("lesson", "Lesson", "", 100)
-STEP = IntegerSetting("step", "Step", 1, 1, 1000)
+STEP = IntegerSetting("step", "Step", 1, 1, 1001)  # the last is a lesson's ending
 ANSWER = ChoiceSetting("answer", "Answer", "hidden", {"hidden": "Hidden", "shown": "Shown"})
 LESSON_SEED = TextSetting("lesson_seed", "Lesson seed", "", 100)
 LESSON_NAMES = (LESSON.name, STEP.name, ANSWER.name, LESSON_SEED.name)

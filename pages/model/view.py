@@ -110,6 +110,23 @@ class Disclosure:
     elements: Sequence[Element]
 
 
+@dataclass(frozen=True)
+class Term:
+    """A symbol of an equation. Pointing at it highlights the marks that it names."""
+
+    latex: str
+    meaning: str
+    value: str
+    color: str
+    mark_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Equation:
+    name: str
+    terms: Sequence[Term | str]  # each string is the LaTeX between terms
+
+
 type Control = Setting[Any] | Select | FileInput | PointsInput
 type Element = (
     Control | Button | PlayButton | Link | Menu
@@ -122,6 +139,7 @@ class View:
     figures: Sequence[Figure] = ()
     _: KW_ONLY
     answer: str = ""  # one sentence above the figures, computed from what they show
+    equations: Sequence[Equation] = ()
     caption: str = ""  # below the figures; presenter mode hides it
     readouts: Sequence[Readout] = ()
     warnings: Sequence[str] = ()  # shown in presenter mode too

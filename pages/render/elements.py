@@ -43,9 +43,13 @@ def iterate_controls(elements: Iterable[Element]) -> Iterator[Control]:
 
 
 def render_link(link: Link, attributes: Template = t"") -> Template:
-    event = json.dumps({"type": "navigate", "link": link.target, "exact": link.exact})
-    return t"""<a data-link="{link.target}" data-event="{event}" {attributes}
-        >{render_inline(link.label)}</a>"""
+    target = render_link_attributes(link.target, link.exact)
+    return t"<a {target} {attributes}>{render_inline(link.label)}</a>"
+
+
+def render_link_attributes(link: str, exact: bool = True) -> Template:
+    event = json.dumps({"type": "navigate", "link": link, "exact": exact})
+    return t'data-link="{link}" data-event="{event}"'
 
 
 def render_button(button: Button, attributes: Template = t"") -> Template:

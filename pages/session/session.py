@@ -11,7 +11,7 @@ from pages.model.figure import Figure
 from pages.model.jobs import Job, JobClient, Scheduler
 from pages.model.links import build_link, split_link
 from pages.model.page import TAB, Page, Pages
-from pages.model.settings import FIGURE, PAGE_NETWORK
+from pages.model.settings import FIGURE
 from pages.model.state import State
 from pages.model.view import View
 from pages.render.documents import render_document
@@ -28,7 +28,6 @@ from pages.session.navigator import Navigator
 type Event = Mapping[str, Any]
 
 JOB_TIMEOUT = 0.25  # seconds that a frame waits for its jobs before it shows progress instead
-TEXT_ONLY_VIEW = View(hidden_controls=PAGE_NETWORK)  # of a lesson's step without a link
 SLIDE_SIZE, SLIDE_FONT_SIZE = (1280, 720), 20  # of SVG and PNG downloads, in pixels
 
 
@@ -53,7 +52,7 @@ class Session:
         self._pending: dict[Job, int] = {}
         self._view_key: object = None  # the page and tab of `view`
         self._is_stale = False  # `view` is of earlier settings, since the current one is pending
-        self.view = View()
+        self._full_view = self.view = View()  # a lesson's step shows only a part of the former
 
     def handle(self, event: Event) -> bytes:
         """Apply `event`, and return the message that updates the browser."""
@@ -72,7 +71,7 @@ class Session:
                 download = self._build_download(event)
                 return self._encoder.encode_reply(self._build_reply(download=download))
             case "download_responses":
-                download = self._lessons.build_download()
+                download = self._lessons.build_download(event.get("lesson"))
                 return self._encoder.encode_reply(self._build_reply(download=download))
             case "share":
                 dialog = self._build_share_dialog(event)
@@ -90,7 +89,8 @@ class Session:
         if self._upload_token:
             self._scheduler.retain(self, ())
             self._scheduler.discard(self._upload_token)
-            self._evaluator, self._pending, self.view = ViewEvaluator(), {}, View()
+            self._evaluator, self._pending = ViewEvaluator(), {}
+            self._full_view = self.view = View()
 
     def _apply(self, event: Event) -> None:
         navigator, lessons = self.navigator, self._lessons
@@ -99,7 +99,7 @@ class Session:
             lessons.reload()
         match event["type"], event.get("action"):
             case "open", _:
-                self._open(lessons.expand_link(str(event["link"])))
+                self._open(lessons.expand_link(str(event["link"]), is_entry=True))
             case "navigate", _:
                 navigator.follow(lessons.expand_link(str(event["link"])), bool(event.get("exact")))
             case "respond", _:
@@ -139,9 +139,7 @@ class Session:
     def _render(self, timeout: float) -> bytes:
         page, context = self.navigator.page, self._create_context(timeout)
         state = self.navigator.state.with_context(context)
-        view = (
-            TEXT_ONLY_VIEW if self._lessons.is_text_only else self._evaluator.evaluate(page, state)
-        )
+        view = View() if self._lessons.is_text_only else self._evaluator.evaluate(page, state)
         if not self._dragging:
             self._lessons.grade_responses(context)
         self._pending = context.jobs.pending
@@ -151,8 +149,8 @@ class Session:
         )
 
         view_key = page.path, state.values[TAB]
-        previous_view = self.view if view_key == self._view_key else View()
-        self.view = self._lessons.filter_view(view or previous_view)
+        self._full_view = view or (self._full_view if view_key == self._view_key else View())
+        self.view = self._lessons.filter_view(self._full_view)
         self._view_key, self._is_stale = view_key, view is None
         try:
             return self._encode_frame(page, state)
@@ -162,11 +160,10 @@ class Session:
 
     def _encode_frame(self, page: Page, state: State) -> bytes:
         parts = build_frame(self._pages, page, state, self.view)
-        parts |= self._lessons.render_parts()
         parts["privateSettings"] = self.navigator.private_settings
         parts["region/notices"] = render_notices(self.navigator.messages)
         parts["region/mathematics"] = render_document(self._assets.read_mathematics(page.name))
-        return self._encoder.encode(parts, self._build_reply())
+        return self._encoder.encode(parts | self._lessons.render_parts(), self._build_reply())
 
     def _build_reply(self, **fields: object) -> dict[str, object]:
         return {

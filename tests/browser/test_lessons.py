@@ -80,8 +80,9 @@ def test_answers_survive_reload_and_download(visit, url):
     assert "Correct." in user.wait_until_idle().get_text("lesson")
     user.click("Next →")
     assert user.page.get_by_label("Your answer").input_value() == "=symmetry"
+    user.click("Finish")
     with user.page.expect_download() as download:
-        user.get_region("lesson").get_by_role("button", name="Download my answers").click()
+        user.get_region("ending").get_by_role("button", name="Download my answers").click()
     _, number, text = download.value.path().read_text(encoding="utf-8-sig").splitlines()
     assert number.endswith('"\'0,64",0.6366,0.01,correct')
     assert text.endswith("'=symmetry,,,not checked")
@@ -140,8 +141,9 @@ def test_iframes_merge_answers(visit, url):
     get_box(text).fill("symmetry")
     get_box(number).fill("0.64")
     number.click("Check")
-    text.wait_for_text("1 of 1 numbers correct")
-    assert download_responses(user.open_tab(f"{url}/?lesson=homework&step=3")) == [
+    text.click("Finish")
+    text.wait_for_text("1 of 1 correct")
+    assert download_responses(user.open_tab(f"{url}/?lesson=homework&step=4")) == [
         "0.64",
         "symmetry",
     ]

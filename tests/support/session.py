@@ -52,6 +52,17 @@ class Client:
         self.storage[unescape(key)] = [text]
         return self.change()
 
+    def click(self, region, pattern):
+        """Send the event of the first element whose start tag matches `pattern`."""
+        html = self.parts[f"region/{region}"]
+        tag = re.search(f"{pattern}[^>]*>", html)
+        start = html.rindex("<", 0, tag.end())
+        event = json.loads(unescape(re.search('data-event="([^"]*)"', html[start : tag.end()])[1]))
+        return self.send(event.pop("type"), **event)
+
+    def press(self, key):
+        return self.click("steps", f'data-key="{key}"')
+
     def change(self, **changes):
         return self.send("change", changes={name: str(v) for name, v in changes.items()})
 

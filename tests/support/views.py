@@ -1,5 +1,6 @@
 """Evaluate views without a browser."""
 
+import re
 from importlib import import_module
 from unittest.mock import patch
 
@@ -94,3 +95,12 @@ def check_snippet(view, **mark_names):
         mark = get_mark(view, figure_name, name)
         expected = np.ravel(getattr(mark, attribute or ("z" if isinstance(mark, Heatmap) else "y")))
         assert_allclose(np.ravel(variables[figure_name]), expected, 1e-6, 1e-9, err_msg=figure_name)
+
+
+def read_terms(equation):
+    """Return the numbers shown below each term of `equation`, by the term's meaning."""
+    terms = (term for term in equation.terms if not isinstance(term, str))
+    return {
+        term.meaning: np.array(re.findall(r"-?[\d.]+", term.value.replace("−", "-")), float)
+        for term in terms
+    }

@@ -19,6 +19,11 @@ export class FigureBoard {
   constructor(root, channel, assets) {
     this.#root = root;
     this.#createCard = (/** @type {string} */ name) => new FigureCard(name, channel, assets);
+    const equations = find(root, "[data-region=equation]");
+    for (const type of ["pointerover", "focusin"])
+      equations.addEventListener(type, ({ target }) => this.#highlight(target));
+    for (const type of ["pointerleave", "focusout"])
+      equations.addEventListener(type, () => this.#highlight(equations.querySelector(":focus")));
   }
 
   /** @param {Frame} frame */
@@ -41,6 +46,13 @@ export class FigureBoard {
       card.measure();
       card.draw();
     }
+  }
+
+  /** Highlights the marks of the term that holds `target`. @param {EventTarget | null} target */
+  #highlight(target) {
+    const term = target instanceof Element ? target.closest("[data-marks]") : null;
+    const names = JSON.parse(term?.getAttribute("data-marks") ?? "null");
+    for (const [name, card] of this.#cards) if (name !== SIDEBAR_FIGURE) card.highlight(names);
   }
 
   /** @param {Layout["columns"]} columns @param {boolean} hasSidebarFigure */

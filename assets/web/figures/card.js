@@ -8,6 +8,7 @@ import { VegaChart } from "./chart.js";
 import { renderLegendHtml } from "./legend.js";
 import { CanvasPlot } from "./plot.js";
 
+const DIMMED_OPACITY = 0.15;
 const TEMPLATE = `
   <figcaption><h2></h2><details class="menu"><summary aria-label="Download this figure">
     <svg viewBox="0 0 16 16" aria-hidden="true"><path d="M8 2v8M4.5 7L8 10.5 11.5 7M3 13.5h10"/></svg></summary>
@@ -31,6 +32,8 @@ export class FigureCard {
   #metrics;
   /** @type {unknown[]} What the plot on screen was drawn from. */
   #drawnInputs = [];
+  /** @type {string[] | null} The names of the marks that are not dimmed; null for all. */
+  #highlighted = null;
   #drawing = Promise.resolve();
   #channel;
   #assets;
@@ -64,6 +67,12 @@ export class FigureCard {
     this.#data = data;
   }
 
+  /** @param {string[] | null} markNames */
+  highlight(markNames) {
+    this.#highlighted = markNames;
+    this.draw();
+  }
+
   measure() {
     const size = { width: this.#plot.clientWidth, height: this.#plot.clientHeight };
     this.#metrics = { size, theme: readTheme(this.#plot) };
@@ -74,10 +83,15 @@ export class FigureCard {
     if (!data || !metrics?.size.width || !metrics.size.height) return this.#drawing;
     const Renderer = data.spec.editor?.mode === "brush" ? VegaChart : CanvasPlot;
     this.#renderer ??= new Renderer(this.#plot, this.#channel, this.#assets, () => this.#data);
-    const inputs = [data.marks.length, metrics, data.axes, ...data.marks];
+    const inputs = [data.marks.length, metrics, data.axes, this.#highlighted, ...data.marks];
     if (inputs.some((input, index) => input !== this.#drawnInputs[index])) {
       this.#drawnInputs = inputs;
-      this.#drawing = this.#renderer.draw(data, metrics.size, metrics.theme);
+      const marks = data.marks.map((mark) =>
+        (this.#highlighted?.includes(mark.name) ?? true)
+          ? mark
+          : { ...mark, opacity: mark.opacity.map((opacity) => DIMMED_OPACITY * opacity) },
+      );
+      this.#drawing = this.#renderer.draw({ ...data, marks }, metrics.size, metrics.theme);
       this.element.dataset.drawn = String(Number(this.element.dataset.drawn ?? 0) + 1);
     }
     return this.#drawing;

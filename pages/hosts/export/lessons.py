@@ -13,7 +13,7 @@ from pages.session.lessons.library import load_directory
 
 # Headings alone do not distinguish a lesson from notes.
 _LESSON_MARKER = re.compile(r"\s*(link\s*:|predict\s*:|publish\s*:\s*yes\s*$)", re.IGNORECASE)
-_FIELD_LABEL = re.compile(r"^\s*(?:predict|answer)\s*:", re.IGNORECASE)
+_FIELD_LABEL = re.compile(r"^\s*(?:predict|answer|ending)\s*:", re.IGNORECASE)
 _LINK_ORIGIN = re.compile(r"^(\s*link\s*:\s*)https?://[^/?\s]+", re.IGNORECASE)
 
 
@@ -55,7 +55,7 @@ def _strip_hidden_text(text: str, lesson: Lesson) -> str:
     hidden_line_numbers = {
         passage.line_numbers[index]
         for step in lesson.steps
-        for passage in (step.text, step.question, step.answer)
+        for passage in step.passages
         for index in find_unused_definitions(passage.markdown)
     }
     lines = [f"# {lesson.title.markdown}"]

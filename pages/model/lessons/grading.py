@@ -1,13 +1,14 @@
-"""Compare a student's number with a readout."""
+"""Compare a student's number with a readout, or their choice with the correct ones."""
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
 from nngp_core import InputError
-from pages.model.lessons.lesson import ReadoutCheck
+from pages.model.lessons.lesson import Choice, ReadoutCheck
 from pages.model.readout import Readout
 from pages.model.view import Alert, View
 
@@ -19,13 +20,20 @@ class Response:
     """What a student entered. The other fields are set once a checked step's view is computed."""
 
     text: str
-    expected: str = ""  # the readout's text
+    expected: str = ""  # the readout's text, or the correct option
     is_correct: bool | None = None
     error: str = ""  # why the view gave no value
 
     @property
     def is_graded(self) -> bool:
         return bool(self.expected or self.error)
+
+
+def grade_choice(choices: Sequence[Choice], text: str) -> Response:
+    correct = [choice.text.markdown for choice in choices if choice.is_correct]
+    if text not in (choice.text.markdown for choice in choices):
+        raise InputError("The options have changed. Choose again.")
+    return Response(text, " or ".join(correct), text in correct)
 
 
 def get_checked_readout(check: ReadoutCheck, view: View) -> Readout:

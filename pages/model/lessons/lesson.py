@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,8 @@ from pages.model.links import Query, build_link
 from pages.model.readout import Readout, normalize_label
 from pages.model.settings import ANSWER, LESSON, LESSON_SEED, STEP
 from pages.model.state import merge_queries
+
+COURSE_NAME = "course"  # of the lesson that the site's bare link opens
 
 
 @dataclass(frozen=True, order=True)
@@ -60,11 +63,22 @@ class ReadoutCheck:
 
 
 @dataclass(frozen=True)
+class Choice:
+    text: Passage
+    feedback: Passage
+    is_correct: bool
+
+
+@dataclass(frozen=True)
 class Step:
     title: Passage
-    text: Passage
-    question: Passage
-    answer: Passage
+    text: Passage = Passage()
+    question: Passage = Passage()
+    answer: Passage = Passage()
+    chapter: Passage = Passage()  # the title of the one that this step begins
+    ending: Passage = Passage()  # where to go on
+    choices: Sequence[Choice] = ()
+    shown_names: Sequence[str] = ()  # of parts of its view
     page_path: str | None = None  # None: the step is text only
     settings: Query = field(default_factory=dict)
     reveal: Query = field(default_factory=dict)  # the settings that change with the answer
@@ -73,7 +87,22 @@ class Step:
 
     @property
     def has_solution(self) -> bool:
-        return bool(self.answer or self.reveal or self.check)
+        return bool(self.answer or self.reveal or self.is_graded)
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.check or self.choices)
+
+    @property
+    def is_focused(self) -> bool:
+        """Whether it shows only `shown_names`, without the page's tabs and sidebar."""
+        return bool(self.shown_names) or self.page_path is None
+
+    @property
+    def passages(self) -> list[Passage]:
+        choices = [passage for choice in self.choices for passage in (choice.text, choice.feedback)]
+        texts = self.title, self.chapter, self.text, self.question, self.answer, self.ending
+        return [*texts, *choices]
 
     def sample_variation(self, seed: str) -> dict[str, str]:
         """Return the settings that `seed` selects; none if it is empty."""
@@ -99,8 +128,19 @@ class Lesson:
 
     @property
     def passages(self) -> list[Passage]:
-        by_step = [(step.title, step.text, step.question, step.answer) for step in self.steps]
-        return [self.title, *(passage for passages in by_step for passage in passages)]
+        return [self.title, *(passage for step in self.steps for passage in step.passages)]
+
+    @property
+    def ending_number(self) -> int:
+        """The number of the last screen, which follows the steps unless the last is an ending."""
+        return len(self.steps) + (not self.steps[-1].ending)
+
+    @property
+    def chapters(self) -> list[tuple[Passage, range]]:
+        """Each chapter's title and step numbers. The lesson's title is the first one's default."""
+        titles = {1: self.title} | {n: s.chapter for n, s in enumerate(self.steps, 1) if s.chapter}
+        bounds = pairwise([*titles, len(self.steps) + 1])
+        return [(titles[first], range(first, end)) for first, end in bounds]
 
 
 @dataclass(frozen=True)
@@ -113,11 +153,12 @@ class LessonPosition:
 
     @property
     def step(self) -> Step:
-        return self.lesson.steps[self.number - 1]
+        steps = self.lesson.steps
+        return steps[self.number - 1] if self.number <= len(steps) else Step(Passage("The end"))
 
     @property
-    def is_last(self) -> bool:
-        return self.number == len(self.lesson.steps)
+    def is_ending(self) -> bool:
+        return self.number == self.lesson.ending_number
 
     @property
     def query(self) -> dict[str, str]:

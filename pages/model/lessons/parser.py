@@ -15,11 +15,18 @@ from pages.model.lessons.sections import (
     VARY_PATTERN,
     ReportDiagnostic,
     SourceLine,
+    split_choices,
     split_fields,
     split_sections,
 )
 from pages.model.links import Query, decode_query, split_link
-from pages.model.migration import LESSON_TABS, migrate_link, migrate_readout
+from pages.model.migration import (
+    CONVERTED_SETTINGS,
+    LESSON_TABS,
+    add_lesson_defaults,
+    migrate_link,
+    migrate_readout,
+)
 from pages.model.page import TAB, Page, Pages
 from pages.model.setting_types import IntegerSetting, NumberSetting
 from pages.model.settings import GLOBAL, PRESENTATION_NAMES, STEP
@@ -30,7 +37,10 @@ _REQUIRED_FIELDS = {
     "reveal": ["predict", "link"],
     "check": ["predict", "link"],
     "vary": ["link"],
+    "show": ["link"],
+    "choices": ["predict"],
 }
+MAX_STEP_COUNT = STEP.maximum - 1
 MAX_VARIATION_COUNT = 1000  # values of one setting
 
 
@@ -46,9 +56,11 @@ def parse_lesson(text: str, pages: Pages, report: ReportDiagnostic) -> Lesson:
         report(1, "A lesson must begin with “# Title”.")
     if not sections:
         report(1, "A lesson needs a “## Heading” for each step.")
-    if len(sections) > STEP.maximum:
-        report(sections[STEP.maximum][0].number, f"A lesson can have {STEP.maximum} steps.")
-    steps = [_parse_step(section, pages, report) for section in sections[: STEP.maximum]]
+    if len(sections) > MAX_STEP_COUNT:
+        report(sections[MAX_STEP_COUNT][0].number, f"A lesson can have {MAX_STEP_COUNT} steps.")
+    steps = [_parse_step(section, pages, report) for section in sections[:MAX_STEP_COUNT]]
+    for ending in (step.ending for step in steps[:-1] if step.ending):
+        report(ending.line_numbers[0], "Only the last step can have “ending:”.")
     return Lesson(titles[0] if titles else Passage(), steps)
 
 
@@ -64,7 +76,15 @@ def _parse_step(section: Sequence[SourceLine], pages: Pages, report: ReportDiagn
         fields[TEXT],
         fields.get("predict", Passage()),
         fields.get("answer", Passage()),
+        fields.get("chapter", Passage()),
+        fields.get("ending", Passage()),
     )
+    if "show" in fields:
+        step = replace(step, shown_names=re.split(r"\s*,\s*", fields["show"].markdown.rstrip(",")))
+    if "choices" in fields:
+        step = replace(step, choices=split_choices(fields["choices"], report))
+        if "check" in fields:
+            report(heading.number, "A step can have “check:” or “choices:”, but not both.")
     if "check" in fields:
         with _report_input_error(fields["check"], report):
             check = fields["check"]
@@ -80,6 +100,7 @@ def _add_view(
 ) -> Step:
     page, settings = parse_link(fields["link"].markdown, pages)
     settings = {TAB: LESSON_TABS.get(page.path, page.tabs[0].name)} | settings
+    settings = add_lesson_defaults(page.path, settings)
     reveal = parse_query(fields.get("reveal", Passage()).markdown)
     for name, query in (("link", settings), ("reveal", {TAB: settings[TAB]} | reveal)):
         path, migrated = migrate_link(page.path, query)
@@ -161,7 +182,7 @@ def parse_variation(text: str, page: Page) -> tuple[str, list[str]]:
     if not match:
         raise InputError("“vary:” needs ranges, as in “vary: depth from 2 to 5, x1 from 0 to 1”.")
     name, low, high = match[1], float(match[2]), float(match[3])
-    setting = page.settings.get(name)
+    setting = page.settings.get(name) or CONVERTED_SETTINGS.get(page.path, {}).get(name)
     if setting is None:
         raise InputError(_describe_unknown_setting(page, name))
     if not isinstance(setting, NumberSetting | IntegerSetting) or setting in GLOBAL:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from pages.model.lessons.lesson import Passage
+from pages.model.lessons.lesson import Choice, Passage
 
 type ReportDiagnostic = Callable[[int, str], None]  # takes a line number and a message
 
@@ -21,9 +21,17 @@ _ONE_LINE_FIELDS = {
     "check": re.compile(rf"{CHECK_PATTERN.pattern}$"),
     "vary": VARY_PATTERN,
 }
+# These are fields only in lower case and with such a value, since lessons have them as prose too.
+_EXACT_FIELDS = {
+    "show": re.compile(r"\w+(,.*)?"),
+    "chapter": re.compile(".+"),
+    "choices": re.compile(""),
+    "ending": re.compile(".*"),
+}
 _RESERVED_NAMES = ("link", "predict", "reveal", "answer")  # never prose, in any letter case
 _FIELD_NAMES = (*_RESERVED_NAMES, "check", "vary")
 _LABELLED_LINE = re.compile(r"\s*([A-Za-z]+)\s*:(.*)")
+_CHOICE = re.compile(r"\s*[-*]\s*\[\s*([xX]?)\s*\]\s*(\S.*)")
 _FENCE = re.compile(r"\s*(`{3,}+(?=[^`]*$)|~{3,})")
 
 
@@ -71,8 +79,29 @@ def split_fields(lines: Sequence[SourceLine], report: ReportDiagnostic) -> dict[
         if name in fields:
             report(line.number, f"This step has two “{name}:” lines. Remove one.")
         fields[name] = [SourceLine(line.number, value)]
-        current = TEXT if name in _ONE_LINE_FIELDS else name
+        current = TEXT if name in (*_ONE_LINE_FIELDS, "show", "chapter") else name
     return {name: _join_lines(lines, name != TEXT) for name, lines in fields.items()}
+
+
+def split_choices(field: Passage, report: ReportDiagnostic) -> list[Choice]:
+    """Parse the lines `- [ ] option` and `- [x] option`. The lines below one are its feedback."""
+    options: list[tuple[re.Match[str], int, list[SourceLine]]] = []
+    for number, text in zip(field.line_numbers, field.markdown.split("\n"), strict=False):
+        if match := _CHOICE.fullmatch(text):
+            options.append((match, number, []))
+        elif options:
+            options[-1][2].append(SourceLine(number, text))
+        elif text.strip():
+            report(number, "An option must begin with “- [ ]”, or “- [x]” if it is correct.")
+    choices = [
+        Choice(Passage(match[2].strip(), [number]), _join_lines(lines, False), bool(match[1]))
+        for match, number, lines in options
+    ]
+    option_count = len({choice.text.markdown for choice in choices})
+    if option_count < max(len(choices), 2) or not any(choice.is_correct for choice in choices):
+        message = "“choices:” needs two or more different options, and “- [x]” at a correct one."
+        report(field.line_numbers[0], message)
+    return choices
 
 
 def _iterate_lines(text: str) -> Iterator[SourceLine]:
@@ -96,6 +125,8 @@ def _identify_field(label: str, value: str, present: set[str], is_mid_sentence: 
     word = label.lower()
     if not word or word in _RESERVED_NAMES:
         return word or None
+    if label in _EXACT_FIELDS and _EXACT_FIELDS[label].fullmatch(value):
+        return label
     for name in get_close_matches(word, _ONE_LINE_FIELDS, cutoff=0.7):
         if _ONE_LINE_FIELDS[name].match(value) and (name == word or name not in present):
             return name

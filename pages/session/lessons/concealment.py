@@ -1,4 +1,4 @@
-"""A view without the text that would give away a checked readout."""
+"""What a step withholds of its view: the parts that it does not name, and a checked readout."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,15 +7,58 @@ from dataclasses import replace
 from pages.model.figure import Axis, Figure
 from pages.model.lessons.lesson import ReadoutCheck
 from pages.model.marks import Labels, Mark
+from pages.model.page import Page
 from pages.model.readout import Readout
-from pages.model.setting_types import Setting
-from pages.model.view import Alert, Disclosure, Element, PlayButton, PointsInput, View
+from pages.model.setting_types import ChoiceSetting, IntegerSetting, NumberSetting, Setting
+from pages.model.settings import GLOBAL
+from pages.model.view import (
+    Alert,
+    Button,
+    Disclosure,
+    Element,
+    Equation,
+    PlayButton,
+    PointsInput,
+    View,
+)
 
 PLACEHOLDER = "?"
 # A number as pages.model.formatting writes it: −1,234.5, 92.3% or 1.2 × 10⁻⁵.
 NUMBER_PATTERN = re.compile(r"(?<![\w.])[−-]?\d+(?:,\d{3})*(?:\.\d+)?(?: × 10[⁻⁰¹²³⁴-⁹]+)?%?")
 
+_CONTROL_TYPES = NumberSetting, IntegerSetting, ChoiceSetting
+
 type Mask = Callable[[str], str]
+
+
+def index_parts(view: View, page: Page) -> dict[str, object]:
+    """Return the parts of `view` that a step can show, by name."""
+    settings = [*page.settings.values(), *view.controls]  # the latter may have narrower ranges
+    return {
+        "sentence": view.answer,
+        **{equation.name: equation for equation in view.equations},
+        **{s.name: s for s in settings if isinstance(s, _CONTROL_TYPES) and s not in GLOBAL},
+        **{b.label: b for b in view.buttons if isinstance(b, Button | PlayButton)},
+        **{readout.label: readout for readout in view.readouts},
+        **{figure.name: replace(figure, below=False) for figure in view.figures},
+    }
+
+
+def select_parts(view: View, page: Page, names: Sequence[str]) -> View:
+    """Keep the named parts of `view`, and its warnings. All controls go above the figures."""
+    index = index_parts(view, page)
+    parts = [index.get(name) for name in names]
+    return View(
+        [part for part in parts if isinstance(part, Figure)],
+        answer=view.answer if "sentence" in names else "",
+        equations=[part for part in parts if isinstance(part, Equation)],
+        readouts=[part for part in parts if isinstance(part, Readout)],
+        warnings=view.warnings,
+        buttons=[part for part in parts if isinstance(part, Button | PlayButton)],
+        controls=[part for part in parts if isinstance(part, Setting)],
+        hidden_controls=list(page.settings.values()),
+        panel=() if view.figures else view.panel,  # it says why there is no figure
+    )
 
 
 def conceal_readout(view: View, check: ReadoutCheck) -> View:
@@ -63,7 +106,7 @@ def _mask_figure(figure: Figure, mask: Mask) -> Figure:
     return replace(
         figure,
         title=mask(figure.title),
-        description=f"{mask(figure.title)}. The description is hidden until you answer.",
+        description=mask(figure.description),
         marks=[_mask_mark(mark, mask) for mark in figure.marks],
         x=_mask_axis(figure.x, mask),
         y=_mask_axis(figure.y, mask),

@@ -18,6 +18,7 @@ from pages.model.state import merge_queries
 from pages.model.view import View
 from pages.scheduler.base import InlineScheduler
 from pages.session.evaluation import ViewEvaluator
+from pages.session.lessons.concealment import index_parts
 from pages.session.lessons.files import LessonFile, load_lesson_file
 
 LESSON_SUFFIXES = (".md", ".txt")
@@ -74,25 +75,33 @@ def _find_name_error(name: str, path: Path, first_path: Path) -> str | None:
 def diagnose_directory(directory: Path, pages: Pages) -> dict[Path, list[LessonDiagnostic]]:
     """Return the errors of each lesson file, in the order of their lines."""
     return {
-        file.path: sorted([*file.errors, *_find_readout_errors(file, pages)])
+        file.path: sorted([*file.errors, *_find_view_errors(file, pages)])
         for file in load_directory(directory, pages)
     }
 
 
-def _find_readout_errors(file: LessonFile, pages: Pages) -> Iterator[LessonDiagnostic]:
+def _find_view_errors(file: LessonFile, pages: Pages) -> Iterator[LessonDiagnostic]:
+    """Compute the views of the steps that name a readout or other parts."""
     context = RenderContext(JobClient(InlineScheduler(), file.path, deadline=0.0), HostLimits())
     for step in file.lesson.steps:
-        if step.check is None or step.page_path is None:
+        if not (step.check or step.shown_names) or step.page_path is None:
             continue
         for variation in _list_extreme_variations(step):
             query = merge_queries(step.build_query(is_revealed=True), variation)
             page, state, _ = open_link(pages, step.page_path, query)
-            view = ViewEvaluator().evaluate(page, state.with_context(context))
+            view = ViewEvaluator().evaluate(page, state.with_context(context)) or View()
+            parts = index_parts(view, page)
             try:
-                get_checked_readout(step.check, view or View())
+                if step.check:
+                    get_checked_readout(step.check, view)
+                for name in (name for name in step.shown_names if name not in parts):
+                    raise InputError(
+                        f"The view has no “{name}” to show. It has {', '.join(parts)}."
+                    )
             except InputError as error:
                 prefix = f"At {encode_query(variation)}: " if variation else ""
-                yield LessonDiagnostic(file.path, step.check.line_number, f"{prefix}{error}")
+                line_number = step.check.line_number if step.check else step.title.line_numbers[0]
+                yield LessonDiagnostic(file.path, line_number, f"{prefix}{error}")
                 break
 
 

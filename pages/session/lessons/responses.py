@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import astuple
 
 from pages.model.lessons.grading import Response
-from pages.model.lessons.lesson import LessonPosition
+from pages.model.lessons.lesson import COURSE_NAME, LessonPosition
+from pages.model.migration import COURSE_STEPS
 from pages.render.downloads import encode_cell, format_rows
 
 _COLUMNS = ("lesson", "seed", "step", "title", "question", "varied settings", "response")
@@ -22,8 +23,8 @@ class ResponseStore:
         self._entries: dict[str, Response] = {}
         self._changes: dict[str, tuple[object, ...]] = {}
 
-    def __len__(self) -> int:
-        return len(self._entries)
+    def has_entries(self, ignored_key: str) -> bool:
+        return bool(self._entries.keys() - {ignored_key})
 
     def get(self, key: str) -> Response | None:
         return self._entries.get(key)
@@ -36,9 +37,11 @@ class ResponseStore:
         changes, self._changes = self._changes, {}
         return changes
 
-    def list_answered(self, position: LessonPosition) -> list[tuple[LessonPosition, Response]]:
+    def list_answered(
+        self, position: LessonPosition | None
+    ) -> list[tuple[LessonPosition, Response]]:
         """Return the responses to the lesson of `position`, under its seed."""
-        questions = _list_questions(position)
+        questions = _list_questions(position) if position else []
         return [(p, response) for p in questions if (response := self.get(p.response_key))]
 
     def restore(self, serialized: str) -> None:
@@ -51,8 +54,11 @@ class ResponseStore:
                         self._entries[key] = Response(entry[0].strip(), *entry[1:])
 
     def format_csv(self, position: LessonPosition) -> str:
-        """Return one row for each question in the lesson of `position`."""
-        rows = (_build_row(p, self.get(p.response_key)) for p in _list_questions(position))
+        """Return a row for each question of the lesson; for the course, of its predecessors too."""
+        rows = [_build_row(p, self.get(p.response_key)) for p in _list_questions(position)]
+        for key, response in self._entries.items() if position.name == COURSE_NAME else ():
+            if any(key.startswith(f'["{name}",') for name in COURSE_STEPS):
+                rows.append([*map(str, json.loads(key)), "", "", response.text, "", "", ""])
         return format_rows([_COLUMNS + _GRADE_COLUMNS, *(map(encode_cell, row) for row in rows)])
 
 

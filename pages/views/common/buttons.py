@@ -11,6 +11,6 @@ def build_redraw_button(state: State, label: str = "Draw again") -> Button:
 
 def build_width_button(state: State) -> Button:
     """Build a button that goes to a wide network, or from one back to a narrow network."""
-    if state[WIDTH] < 100:
+    if state[WIDTH] < 1000:
         return Button("Widen to 1,000", {WIDTH.name: "1000"})
     return Button("Narrow to 2", {WIDTH.name: "2"})

@@ -6,11 +6,12 @@ from nngp_core import Network
 from pages.model.page import Page, Tab
 from pages.model.settings import PROBE_1, PROBE_2, SEED
 from pages.model.view import Link
-from pages.views.start.adding_data import DATA, DATA_NOISE, build_adding_data_view
+from pages.views.start.adding_data import DATA, DATA_NOISE
 from pages.views.start.ellipses import OBSERVE, OBSERVED, build_ellipses_view
 from pages.views.start.many_networks import COUNT, build_many_networks_view
 from pages.views.start.one_network import build_one_network_view
 from pages.views.start.story import INPUT, WIDTH
+from pages.views.start.summary import SUMMARY, build_last_view
 from pages.views.start.widening import TAILS, build_widening_view
 
 # In the network of this seed no unit is 0 everywhere, so every box of the diagram has a curve.
@@ -24,11 +25,11 @@ STEPS = [
         "network",
         "One network",
         build_one_network_view,
-        controls=[WIDTH],
+        controls=[WIDTH, INPUT],
         other_settings=[SEED],
         example_links=[
-            Link("Larger weights", "?tab=network&sigma_w=1.8"),
-            Link("Larger biases", "?tab=network&sigma_b=1.5"),
+            Link("Large weights", "?tab=network&sigma_w=1.8"),
+            Link("Large biases", "?tab=network&sigma_b=1.5"),
             Link("No biases", "?tab=network&sigma_b=0"),
             Link("Smooth units", "?tab=network&activation=tanh"),
         ],
@@ -40,8 +41,8 @@ STEPS = [
         controls=[COUNT, INPUT],
         other_settings=[SEED, WIDTH],
         example_links=[
-            Link("Larger weights", "?tab=many&sigma_w=1.8"),
-            Link("Larger biases", "?tab=many&sigma_b=1.2"),
+            Link("Large weights", "?tab=many&sigma_w=1.8"),
+            Link("Large biases", "?tab=many&sigma_b=1.2"),
             Link("No biases", "?tab=many&sigma_b=0"),
         ],
     ),
@@ -67,7 +68,7 @@ STEPS = [
         defaults=WIDE_DEFAULTS,
         example_links=[
             Link("Close inputs", "?tab=kernel&x1=0.9&x2=1.3"),
-            Link("Larger biases", "?tab=kernel&sigma_b=1.5"),
+            Link("Large biases", "?tab=kernel&sigma_b=1.5"),
             Link("Smooth units", "?tab=kernel&activation=tanh"),
             Link("See one output, predict the other", "?tab=kernel&observe=on&x1=0.7&x2=1.3"),
         ],
@@ -75,11 +76,12 @@ STEPS = [
     _create_step(
         "data",
         "Add data",
-        build_adding_data_view,
-        controls=[DATA_NOISE],
-        other_settings=[SEED, DATA],
-        defaults=WIDE_DEFAULTS,
+        build_last_view,
+        controls=[DATA_NOISE, INPUT],
+        other_settings=[SEED, DATA, SUMMARY],
+        defaults=WIDE_DEFAULTS | {INPUT.name: "0"},
         example_links=[
+            Link("The whole argument", "?tab=data&summary=on"),
             Link("Look inside the kernel", "kernel"),
             Link("Fit your own data", "regression"),
             Link("Read handwritten digits", "uncertainty"),

@@ -1,28 +1,31 @@
 """Step 5: the draws that miss the data fade, and those that remain are the posterior."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nngp_core import Network, condition
+from nngp_core.arrays import Array
 from nngp_core.inference.posterior import DEFAULT_JITTER, Prediction
 from nngp_core.inference.rejection import select_posterior_draws
 from pages.model import colors
 from pages.model.figure import Editor, Figure
-from pages.model.formatting import format_count, format_number
+from pages.model.formatting import format_count, format_fixed, format_number
 from pages.model.marks import Line, Points
 from pages.model.readout import Readout
 from pages.model.setting_types import NumberSetting, PointsSetting
 from pages.model.settings import SEED
 from pages.model.state import State
-from pages.model.view import Button, View
+from pages.model.view import Button, Equation, Term, View
 from pages.views.common.buttons import build_redraw_button
-from pages.views.common.draws import sample_gp_draws
+from pages.views.common.draws import compute_covariance, sample_gp_draws
 from pages.views.common.marks import build_band
 from pages.views.common.probes import INPUT_AXIS
 from pages.views.common.snippet import build_snippet
 from pages.views.start import story
-from pages.views.start.story import GRID
+from pages.views.start.story import GRID, INPUT
 
-DATA = PointsSetting("data", "Data", ((-1.0, 1.0), (1.0, 2.0)), (-2.0, 2.0), (-6.0, 6.0), 12)
+DATA = PointsSetting("data", "Data", ((-1.0, 1.0), (1.0, 2.0)), (-2.0, 2.0), (-1e4, 1e4), 12)
 DATA_NOISE = NumberSetting(
     "data_noise", "Noise in the data", 0.25, 0.05, 1.0, step=0.01,
     help="The standard deviation of each point’s measurement error.",
@@ -65,21 +68,39 @@ def build_adding_data_view(state: State) -> View:
         editor=Editor(DATA),
     )
     band = build_band("95% of what remains", GRID, mean, half_width, colors.GP, 0.22)
+    index = story.find_grid_index(state[INPUT])
+    covariances = compute_covariance(state, np.append(x, GRID[index]))[-1]
+    # An arc joins x to each point, as thick as their covariance.
+    t = np.linspace(0, 1, 21)
+    link_x = np.outer(x, t) + GRID[index] * (1 - t)
+    link_y = np.outer(y, t) + (mean[index] - 1.3 * y_axis.range[1] * t) * (1 - t)
+    widths = 0.5 + 5 * np.abs(covariances[:-1]) / (np.abs(covariances).max() or 1.0)
     posterior = Figure(
         "posterior",
         "The exact posterior, from the kernel" if len(x) else "The exact prior, from the kernel",
-        [band, Line("mean", GRID, mean, colors.GP, width=3.0), points],
+        [
+            Line("95% before", GRID, np.outer([-1.96, 1.96], prior_sd), width=1.4, dash="dash"),
+            band,
+            Line("mean", GRID, mean, colors.GP, width=3.0),
+            Line("kernel to x", link_x, link_y, colors.ACCENT, width=widths, opacity=0.7),
+            points,
+            Points("at x", GRID[index], mean[index], colors.GP, size=12, outline=True,
+                   error=half_width[[index]], legend=False),
+        ],
         INPUT_AXIS,
         y_axis,
         description=(
-            "The mean of the Gaussian process given the data, in a band whose half-width reaches "
-            f"{format_number(half_width.max(), 2)}."
+            f"The Gaussian process, given data at x = {story.format_vector(x) or 'no input'}. At x "
+            f"= {format_number(GRID[index])}, its mean is {format_fixed(mean[index])}, and its "
+            f"variance is {format_fixed(variance[index])}."
         ),
         editor=Editor(DATA),
-    )
+    )  # fmt: skip
+    equations = _build_equations(covariances, y, mean[index], variance[index], noise)
     label, data = ("Clear the data", ()) if len(x) else ("Add two points", DATA.default)
     return View(
         [accepted_figure, posterior],
+        equations=equations if len(x) else [],
         answer=_describe_result(len(x), accepted_count),
         caption=(
             "Click to add or remove a point, or drag one. Each curve is an infinitely wide "
@@ -108,6 +129,34 @@ def _predict_posterior(
     network: Network, x: tuple[float, ...], y: tuple[float, ...], noise: float
 ) -> Prediction:
     return condition(network, x, y, noise**2, jitter=DEFAULT_JITTER).predict(GRID)
+
+
+def _build_equations(
+    covariances: Array, y: Array, mean: float, variance: float, noise: float
+) -> list[Equation]:
+    """Build the posterior at one x. `covariances` are to the data's inputs, then to x itself."""
+    k_text, prior_text = story.format_vector(covariances[:-1]), format_fixed(covariances[-1])
+    k = Term("k", "kernel to x", k_text, colors.ACCENT, ["kernel to x"])
+    inverse = Term(
+        "(K + s^2 I)^{-1}", "kernel of the data", f"noise s = {noise:g}", colors.DATA, ["data"]
+    )
+    weights: list[Term | str] = [replace(k, latex=r"k^\top"), inverse]
+    band_marks = ["95% of what remains", "at x"]
+    mean_terms = [
+        Term(r"\mu(x)", "mean", format_fixed(mean), colors.GP, ["mean", "at x"]),
+        "=",
+        *weights,
+        Term("y", "data", story.format_vector(y), colors.DATA, ["data"]),
+    ]
+    variance_terms = [
+        Term("v(x)", "variance", format_fixed(variance), colors.GP, band_marks),
+        "=",
+        Term("K(x, x)", "before", prior_text, colors.GUIDE, ["95% before"]),
+        "-",
+        *weights,
+        k,
+    ]
+    return [Equation("mean_equation", mean_terms), Equation("variance_equation", variance_terms)]
 
 
 def _describe_result(point_count: int, accepted_count: int) -> str:

@@ -87,7 +87,8 @@ def _build_networks_view(state: State, covariance: Array, readouts: list[Readout
     if is_testable and (
         not pairs.any() or estimate_joint_kurtosis(pairs).value > MAX_JOINT_KURTOSIS
     ):
-        verdict = "The cloud does not yet fit its ellipse: widen."
+        remedy = "widen" if width < WIDTH.maximum else "this depth needs still more width"
+        verdict = f"The cloud does not yet fit its ellipse: {remedy}."
     return View(
         _build_figures(state, covariance, y_axis, curve_marks, pair_marks),
         answer=(
@@ -211,7 +212,10 @@ def _build_figures(
         pair_marks,
         replace(y_axis, title="f(x₁)"),
         replace(y_axis, title="f(x₂)"),
-        description="Two outputs, with the Gaussian’s ellipses at one and two standard deviations.",
+        description=(
+            "Two outputs, with the Gaussian’s ellipses at one and two standard deviations. The "
+            "stronger their correlation is, the thinner the ellipses are."
+        ),
         aspect=1.0,
     )
     return [functions, pair, _build_table_figure(covariance, get_probes(state))]

@@ -15,6 +15,7 @@ from pages.model.settings import SEED
 from pages.model.state import State
 from pages.model.view import Button, PlayButton, View
 from pages.views.common.axes import compute_axis_limit
+from pages.views.common.buttons import build_redraw_button
 from pages.views.common.draws import compute_covariance, sample_outputs
 from pages.views.common.marks import build_rule
 from pages.views.common.probes import INPUT_AXIS
@@ -69,7 +70,7 @@ def build_many_networks_view(state: State) -> View:
             f"spread even at x = 0. {' '.join(notes)}"
         ),
         buttons=[
-            *(Button(f"Draw {size:,}", {COUNT.name: str(size)}) for size in (1, 10, 1000)),
+            *(_build_draw_button(state, size) for size in (1, 10, 1000)),
             PlayButton(COUNT, seconds=10),
         ],
         hidden_controls=story.get_hidden_controls(state),
@@ -84,6 +85,12 @@ def build_many_networks_view(state: State) -> View:
             histogram, _ = np.histogram(f[:, {index}], edges)""",
         ),
     )
+
+
+def _build_draw_button(state: State, count: int) -> Button:
+    """Build a button that draws `count` networks: new ones, if that many are shown."""
+    button = build_redraw_button(state, f"Draw {count:,}")
+    return button if count == state[COUNT] else Button(button.label, {COUNT.name: str(count)})
 
 
 def _describe_values(values: Array, x_text: str, variance: float) -> str:

@@ -11,17 +11,17 @@ import numpy as np
 from nngp_core.arrays import Array
 from nngp_core.finite.explicit import ExplicitNetworks
 from pages.model import colors
-from pages.model.figure import Axis, Figure
+from pages.model.figure import Axis, Figure, Handle
 from pages.model.formatting import format_count, format_fixed, format_number
 from pages.model.marks import Labels, Line, Mark, Polygon
 from pages.model.settings import SEED
 from pages.model.state import State
-from pages.model.view import View
+from pages.model.view import Equation, Term, View
 from pages.views.common.axes import build_hidden_axis
 from pages.views.common.buttons import build_redraw_button
 from pages.views.common.snippet import build_snippet
 from pages.views.start import story
-from pages.views.start.story import GRID, WIDTH
+from pages.views.start.story import GRID, INPUT, WIDTH
 
 TERM_AXIS = Axis("input x", (-2.0, 3.0), ticks={x: format_number(x) for x in range(-2, 3)})
 MAX_UNITS = 5  # drawn in one layer
@@ -41,7 +41,8 @@ class BoxColumn(NamedTuple):
 def build_one_network_view(state: State) -> View:
     depth, width = state.network.depth, story.get_explicit_width(state)
     network = story.sample_first_network(state)
-    terms = _compute_terms(network)
+    features = network.activations[-1][0] if depth else GRID[None]
+    terms, index = _compute_terms(network, features), story.find_grid_index(state[INPUT])
     diagram = Figure(
         "network",
         "Each box plots one unit’s output against x",
@@ -67,7 +68,8 @@ def build_one_network_view(state: State) -> View:
             f"This network has width {width:,}."
         )
     return View(
-        [diagram, _build_sum_figure(terms, network.outputs[0])],
+        [diagram, _build_sum_figure(terms, network.outputs[0], index)],
+        equations=[_build_equation(network, features, index)],
         answer=(
             "Draw every weight and bias at random, and a network is a **random function**. "
             f"Its output is a **sum**: {summands}."
@@ -94,9 +96,28 @@ def build_one_network_view(state: State) -> View:
     )
 
 
-def _compute_terms(network: ExplicitNetworks) -> dict[str, Array]:
+def _build_equation(network: ExplicitNetworks, features: Array, index: int) -> Equation:
+    """Build the last layer's equation, with its values at `GRID[index]`."""
+    x, output = format_number(GRID[index]), format_fixed(network.outputs[0, index])
+    weights, bias = network.weights[-1][0, 0], format_fixed(network.biases[-1].item())
+    weight_marks = ["positive weight", "negative weight"]
+    latex, meaning = (r"\phi(z_j)", "units’ outputs") if network.activations else ("x", "input")
+    inputs = story.format_vector(features[:, index])
+    return Equation(
+        "layer_equation",
+        [
+            Term(f"f({x})", "output", output, colors.ACCENT, ["output", "their sum"]),
+            "=",
+            Term("b", "bias", bias, colors.GUIDE, ["bias", "bias (bar)"]),
+            r"+ \textstyle\sum_j",
+            Term("w_j", "weights", story.format_vector(weights), colors.DATA, weight_marks),
+            Term(latex, meaning, inputs, colors.FINITE, ["curves", "terms"]),
+        ],
+    )
+
+
+def _compute_terms(network: ExplicitNetworks, features: Array) -> dict[str, Array]:
     """Return the curves that add up to the output, by name. Units not drawn share one curve."""
-    features = network.activations[-1][0] if network.activations else GRID[None]
     weighted = network.weights[-1][0].T * features
     terms = {f"unit {index + 1}": curve for index, curve in enumerate(weighted[:MAX_UNITS])}
     if not network.activations:
@@ -106,7 +127,7 @@ def _compute_terms(network: ExplicitNetworks) -> dict[str, Array]:
     return terms | {"bias": np.full(len(GRID), network.biases[-1].item())}
 
 
-def _build_sum_figure(terms: dict[str, Array], output: Array) -> Figure:
+def _build_sum_figure(terms: dict[str, Array], output: Array, index: int) -> Figure:
     curves = np.array(list(terms.values()))
     y_axis = story.build_output_axis(max(np.abs(curves).max(), np.abs(output).max()), 5.0, 1.3)
     limit = y_axis.range[1]
@@ -116,8 +137,10 @@ def _build_sum_figure(terms: dict[str, Array], output: Array) -> Figure:
         "output_sum",
         "The weighted curves add up",
         [
-            Line("terms", GRID, curves, colors.FINITE, width=1.4, opacity=0.6, legend=False),
+            Line("terms", GRID, curves[:-1], colors.FINITE, width=1.4, opacity=0.6, legend=False),
+            Line("bias", GRID, curves[-1], width=1.8, legend=False),
             Line("their sum", GRID, output, colors.FINITE, width=4.5, legend=False),
+            story.build_marker("output", GRID[index], output[index]),
             Labels("terms", 2.08, heights[:-1], text=list(terms), align="left", size=0.9),
             Labels("sum", 2.08, heights[-1], text=["sum"], align="left", bold=True),
         ],
@@ -125,8 +148,10 @@ def _build_sum_figure(terms: dict[str, Array], output: Array) -> Figure:
         y_axis,
         description=(
             f"{len(terms)} thin curves and their sum, the network’s output, which ranges from "
-            f"{format_number(output.min())} to {format_number(output.max())}."
+            f"{format_number(output.min())} to {format_number(output.max())}. "
+            f"At x = {format_number(GRID[index])}, it is {format_fixed(output[index])}."
         ),
+        handles=[Handle(INPUT, "x")],
     )
 
 

@@ -1,5 +1,7 @@
 """Step 3: the output is a sum, so its histogram settles on the bell as the width grows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nngp_core.arrays import Array
@@ -76,10 +78,15 @@ def build_widening_view(state: State) -> View:
         description=f"A sideways histogram of the outputs of {name}, with a Gaussian bell.",
         width=1.1,
     )
+    if not sd:
+        spike = Line(f"{name}, all at 0", [0, max_density], 0, colors.FINITE, width=8.0)
+        histogram = replace(histogram, marks=[spike])
     figures = [_build_path_figure(state, y_axis), histogram]
     answer, readouts = _describe_values(state, values, sd)
     buttons: list[Button | PlayButton]
     buttons = [PlayButton(WIDTH), build_width_button(state)] if network.depth else []
+    if not sd:
+        buttons = [Button("Read the output at x = 1", {INPUT.name: "1"}, primary=True)]
     code = ""
     if shows_tails:
         exact = compute_excess_kurtosis(network, width, x**2)

@@ -6,7 +6,13 @@ from pages.model.settings import DATASET, SEED, TEST, TRAIN
 from pages.model.view import Link
 from pages.views.common.datasets import add_dataset_guard
 from pages.views.uncertainty.decisions import build_failure_view, build_labelling_view
-from pages.views.uncertainty.drawing import ROTATION, SPECKLE, STROKES, build_drawing_view
+from pages.views.uncertainty.drawing import (
+    EXAMPLE_TWO,
+    ROTATION,
+    SPECKLE,
+    STROKES,
+    build_drawing_view,
+)
 from pages.views.uncertainty.evaluation import NOISE_SHARE
 from pages.views.uncertainty.evidence import build_evidence_view
 from pages.views.uncertainty.examples import BRUSH, GROUPING, build_examples_view
@@ -16,8 +22,8 @@ PAPER_FIGURE = (
     "grouping=bins&activation=relu&depth=3&sigma_w_squared=2&sigma_b_squared=0.2"
     "&dataset=mnist&train=1000&test=10000&noise_share=0"
 )
+TANH = "activation=tanh&depth=3"
 CHAOTIC_TANH = "grouping=bins&activation=tanh&depth=50&sigma_w=3&sigma_b=0.3"
-EXAMPLE_TWO = "28_70_38_82_55_84_66_74_64_56_48_36_26_20_50_22_78_22"
 
 
 def _build_links(tab: str, queries: dict[str, str]) -> list[Link]:
@@ -52,7 +58,8 @@ PAGE = Page(
             add_dataset_guard(build_failure_view, PATH),
             controls=[DATASET, TRAIN, TEST, NOISE_SHARE],
             example_links=_build_links(
-                "failure", {"tanh": "activation=tanh", "A smaller prior": "sigma_w=1&sigma_b=0.1"}
+                "failure",
+                {"tanh": TANH, "A small prior": "activation=relu&depth=3&sigma_w=1&sigma_b=0.1"},
             ),
         ),
         Tab(
@@ -60,9 +67,7 @@ PAGE = Page(
             "What to label",
             add_dataset_guard(build_labelling_view, PATH, uses_train=False),
             controls=[DATASET],
-            example_links=_build_links(
-                "labelling", {"tanh": "activation=tanh", "A linear model": "depth=0"}
-            ),
+            example_links=_build_links("labelling", {"tanh": TANH, "A linear model": "depth=0"}),
         ),
         Tab(
             "draw",
@@ -73,9 +78,8 @@ PAGE = Page(
             example_links=_build_links(
                 "draw",
                 {
-                    "A two": f"strokes={EXAMPLE_TWO}",
-                    "On its side": f"strokes={EXAMPLE_TWO}&rotation=90",
-                    "With heavy noise": f"strokes={EXAMPLE_TWO}&speckle=0.5",
+                    "A two on its side": f"strokes={EXAMPLE_TWO}&rotation=90&speckle=0",
+                    "A two with heavy noise": f"strokes={EXAMPLE_TWO}&rotation=0&speckle=0.5",
                 },
             ),
         ),
@@ -86,7 +90,7 @@ PAGE = Page(
             controls=[DATASET, TRAIN, NOISE_SHARE],
             example_links=_build_links(
                 "evidence",
-                {"tanh": "activation=tanh", "Twenty tanh layers": "activation=tanh&depth=20"},
+                {"tanh": TANH, "Twenty tanh layers": "activation=tanh&depth=20"},
             ),
         ),
     ],

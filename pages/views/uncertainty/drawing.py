@@ -15,7 +15,7 @@ from nngp_core.kernels import NNGP
 from nngp_core.runtime import progress
 from pages.model import colors
 from pages.model.figure import Axis, Editor, Figure
-from pages.model.formatting import format_percent
+from pages.model.formatting import format_count, format_percent
 from pages.model.marks import Bars, Labels, Line, Mark, Pictures
 from pages.model.readout import Readout
 from pages.model.setting_types import Coordinates, IntegerSetting, NumberSetting, PointsSetting
@@ -33,6 +33,7 @@ SPECKLE = NumberSetting("speckle", "Pixel noise", 0.0, 0.0, 1.0,
                         help="The noise’s standard deviation, as a share of full ink.")
 # fmt: on
 
+EXAMPLE_TWO = "28_70_38_82_55_84_66_74_64_56_48_36_26_20_50_22_78_22"
 TEST_COUNT = 1000
 BIN_COUNT = 40
 
@@ -80,7 +81,7 @@ def build_drawing_view(state: State) -> View:
     )
     return View(
         [
-            _build_pad(strokes),
+            _build_pad(strokes, int(outputs.argmax())),
             replace(input_figure, width=0.55),
             output_figure,
             _build_variances(gp.test_variances, variance, limit, answer),
@@ -120,24 +121,32 @@ def _build_buttons(state: State) -> list[Button]:
         STROKES.name: STROKES.format((tuple(stroke),)),
         SEED.name: str((state[SEED] + 1) % (SEED.maximum + 1)),
     }
+    blank = {STROKES.name: "", ROTATION.name: "0", SPECKLE.name: "0"}
+    example = blank | {STROKES.name: EXAMPLE_TWO}
     return [
-        Button("Clear", {STROKES.name: ""} if state[STROKES] else {}),
+        Button("Clear", blank if state[STROKES] else {}),
+        Button("Draw one for me", example),
         Button("Scribble", scribble),
     ]
 
 
-def _build_pad(strokes: Coordinates) -> Figure:
+def _build_pad(strokes: Coordinates, reading: int) -> Figure:
     # NaN separates the strokes. A last short segment makes a stroke of one point visible.
     values = [
         v for stroke in strokes for v in (*stroke, stroke[-2] + 0.01, stroke[-1], *[np.nan] * 2)
     ]
     marks: list[Mark] = [
         Line("border", [0, 99, 99, 0, 0], [0, 0, 99, 99, 0], width=1.0, legend=False, clip=False),
-        Line("pen", values[::2], values[1::2], colors.DATA, width=16, legend=False)
-        if strokes
-        else Labels("prompt", 50, 50, color=colors.GUIDE, text=["Draw a digit"], size=1.6),
+        Labels("prompt", 50, 50, color=colors.GUIDE, text=["Draw a digit, 0 to 9"], size=1.6),
     ]
-    description = f"A drawing pad. Number of strokes: {len(strokes)}."
+    description = "A blank drawing pad."
+    if strokes:
+        text = f"It reads {reading}"
+        description = f"A drawing of {format_count(len(strokes), 'stroke')}. {text}."
+        marks[1:] = [
+            Line("pen", values[::2], values[1::2], colors.DATA, width=16, legend=False),
+            Labels("reading", 50, 7, color=colors.GP, text=[text], size=2.2, bold=True),
+        ]
     pad = build_diagram("pad", "Draw here", marks, (99, 99), description)
     return replace(pad, editor=Editor(STROKES, "strokes"))
 

@@ -25,8 +25,9 @@ def build_product_view(state):
     text = format_fixed(product, 4)
     marks = [Line(f"line {text}", [0, 1], [0, 1]), Labels("label", [0], [0], text=[text])]
     axis = Axis(f"x {text}", (0, 1), ticks={0: "0", 0.5: f"at {text}"})
+    description = f"A line of {state[DEPTH]} layers at {text}."
     return View(
-        [Figure("line", f"Line {text}", marks, axis, axis, description=text)],
+        [Figure("line", f"Line {text}", marks, axis, axis, description=description)],
         answer=text,
         caption=text,
         readouts=[

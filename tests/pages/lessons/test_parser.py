@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pages.model.lessons.lesson import ReadoutCheck
-from pages.session.lessons.library import load_library
+from pages.session.lessons.library import diagnose_directory, load_library
 from pages.views.catalog import PAGES
 
 RELEASED = Path(__file__).parents[2] / "released" / "0.1.0" / "lessons"
@@ -140,3 +140,35 @@ def test_variation_covers_range(load):
     assert queries[0].keys() == {"tab", "depth", "sigma_w"}
     assert step.build_query("7") == queries[7]
     assert step.build_query("") == step.settings
+
+
+@pytest.mark.parametrize(
+    "line", ["Show: a, b", "show: that it holds", "Chapter: 3", "choices: many", "Ending: soon"]
+)
+def test_prose_that_resembles_a_field(load, line):
+    assert load(f"{HEAD}link: /prior\n{line}").lesson.steps[0].text.markdown == line
+
+
+@pytest.mark.parametrize(
+    ("text", "line_number", "message"),
+    [
+        ("predict: ?\nchoices:\n- [x] A", 5, "two or more different options"),
+        ("predict: ?\nchoices:\n- [x] A\n- [ ] A", 5, "two or more different options"),
+        ("predict: ?\nchoices:\n- [ ] A\n- [ ] B", 5, "at a correct one"),
+        ("predict: ?\nchoices:\nC\n- [x] A\n- [ ] B", 6, "must begin with"),
+        ("predict: ?\nchoices:\n- [x] A\n- [ ] B\n  $\\nothing$", 8, "not a known command"),
+        ("choices:\n- [x] A\n- [ ] B", 4, "needs a “predict:” line"),
+        ("show: line", 4, "needs a “link:” line"),
+        ("ending: Bye\n## Two", 4, "Only the last step"),
+    ],
+)
+def test_errors_of_choices_and_other_fields(load, text, line_number, message):
+    (error,) = load(HEAD + text).errors
+    assert error.line_number == line_number
+    assert message in error.message
+
+
+def test_unknown_part_is_named(tmp_path, pages):
+    (tmp_path / "mine.md").write_text(f"{HEAD}link: /prior\nshow: line, curve")
+    ((error,),) = diagnose_directory(tmp_path, pages).values()
+    assert "no “curve” to show" in error.message

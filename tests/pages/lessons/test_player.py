@@ -2,7 +2,6 @@ import csv
 import io
 import json
 import re
-from html import unescape
 
 import pytest
 
@@ -34,17 +33,6 @@ predict: What do you think?
 NUMBER_STEP = "?lesson=mine&step=3"
 
 
-def click(client, pattern, region="lesson"):
-    """Send the event of the first element whose start tag matches `pattern`."""
-    match = re.search(f'{pattern}[^>]*data-event="([^"]*)"', client.parts[f"region/{region}"])
-    event = json.loads(unescape(match[1]))
-    return client.send(event.pop("type"), **event)
-
-
-def press(client, key):
-    return click(client, f'data-key="{key}"')
-
-
 def download_rows(client):
     text = client.send("download_responses").reply["download"]["text"]
     return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
@@ -67,7 +55,7 @@ def test_full_link_keeps_its_settings(start):
     assert "Answer: It doubles." in client.get_text("lesson")
 
 
-@pytest.mark.parametrize("link", ["?lesson=other", "?lesson=mine&step=5"])
+@pytest.mark.parametrize("link", ["?lesson=other", "?lesson=mine&step=6"])
 def test_missing_step(start, link):
     client = start(LESSON, link)
     assert client.get_text("notices").startswith("There is no step")
@@ -81,19 +69,19 @@ def test_text_only_step(start):
 
 
 def test_reveal_and_back(start):
-    client = press(start(LESSON), "next")
+    client = start(LESSON).press("next")
     assert "It doubles" not in client.get_text("lesson")
-    assert press(client, "next").query["depth"] == "4"
+    assert client.press("next").query["depth"] == "4"
     assert "It doubles" in client.get_text("lesson")
-    assert press(client, "back").query["depth"] == "2"
-    assert press(client, "back").query["step"] == "1"
+    assert client.press("back").query["depth"] == "2"
+    assert client.press("back").query["step"] == "1"
 
 
 def test_leave_and_resume(start):
     client = start(LESSON, "prior?depth=11").navigate("?lesson=mine&step=2", exact=True)
-    assert press(client, "leave").query["depth"] == "11"
+    assert client.press("leave").query["depth"] == "11"
     assert client.parts["region/lesson"] == ""
-    assert click(client, "<a", region="lessons").query["step"] == "2"
+    assert client.click("lessons", "<a").query["step"] == "2"
 
 
 @pytest.mark.parametrize("suffix", ["", "&answer=shown", "&tab=new", "&pin=depth%3D7"])
@@ -125,10 +113,10 @@ def test_grading_waits_for_job(start):
     scheduler = DeferredScheduler()
     client = start(LESSON, NUMBER_STEP, scheduler=scheduler).send("respond", text="8.75")
     assert "Computing" in client.get_text("lesson")
-    press(client, "next")
+    client.press("next")
     while scheduler.queue:
         scheduler.run(scheduler.queue.pop())
-    assert "1 of 1 numbers correct" in client.send("poll").get_text("lesson")
+    assert "1 of 1 correct" in client.send("poll").press("next").get_text("ending")
 
 
 def test_invalid_response_is_not_recorded(start):
@@ -143,8 +131,8 @@ def test_first_response_is_final(start):
 
 
 def test_skip_and_presenter_reveal(start):
-    assert press(start(LESSON, NUMBER_STEP), "next").query["step"] == "4"
-    assert press(start(LESSON, NUMBER_STEP + "&present=on"), "next").get_text("answer") == "8.7500"
+    assert start(LESSON, NUMBER_STEP).press("next").query["step"] == "4"
+    assert start(LESSON, NUMBER_STEP + "&present=on").press("next").get_text("answer") == "8.7500"
 
 
 def test_missing_readout_is_named(start):
@@ -158,7 +146,7 @@ def test_seed_varies_settings(start):
     client = start(LESSON, NUMBER_STEP + "&seed=ada")
     depth = client.query["depth"]
     assert f"Your settings: Depth = {depth}." in client.get_text("lesson")
-    assert press(press(client, "next"), "back").query["depth"] == depth
+    assert client.press("next").press("back").query["depth"] == depth
     assert "Correct." in client.send("respond", text=str(1.25 * int(depth))).get_text("lesson")
 
 
@@ -168,8 +156,8 @@ def test_random_seed_is_written_to_link(start):
 
 def test_download(start):
     client = start(LESSON, NUMBER_STEP + "&seed==1").send("respond", text="-3")
-    press(client, "next").type_response('=SUM(A1), "b"')
-    assert "practice, not a secure exam" in client.get_text("lesson")
+    client.press("next").type_response('=SUM(A1), "b"')
+    assert "practice, not a secure exam" in client.press("next").get_text("ending")
     assert [(r["seed"], r["step"], r["response"], r["result"]) for r in download_rows(client)] == [
         ("'=1", "2", "", "not answered"),
         ("'=1", "3", "-3", "incorrect"),
@@ -179,7 +167,7 @@ def test_download(start):
 
 def test_response_stays_text(start):
     client = start(LESSON, "?lesson=mine&step=2").type_response("</p><b>")
-    assert "You wrote: </p><b>" in press(client, "next").get_text("lesson")
+    assert "You wrote: </p><b>" in client.press("next").get_text("lesson")
     assert "<b>" not in client.parts["region/lesson"]
 
 
@@ -193,11 +181,11 @@ def test_random_seed_resumes_until_cleared(start, monkeypatch):
     seeds = iter([11, 22, 33])
     monkeypatch.setattr(player.random, "randrange", lambda _: next(seeds))
     link = NUMBER_STEP + "&seed=random"
-    first = press(start(LESSON, link).send("respond", text="1"), "leave")
+    first = start(LESSON, link).send("respond", text="1").press("leave")
     reloaded = start(LESSON, first.reply["link"], storage=first.storage)
     assert "Download my answers" in reloaded.get_text("lessons")
     assert [(row["seed"], row["response"]) for row in download_rows(reloaded)][1] == ("11", "1")
-    resumed = click(reloaded, "<a", region="lessons")
+    resumed = reloaded.click("lessons", "<a")
     for client in resumed, start(LESSON, link, storage=first.storage):
         assert (client.query["lesson_seed"], client.query["step"]) == ("11", "3")
         assert "You answered 1," in client.get_text("lesson")
@@ -242,3 +230,74 @@ def test_drag_reads_and_renders_no_lesson(start, monkeypatch):
     monkeypatch.delattr(player, "render_card")
     client.send("change", changes={"depth": "9"}, dragging=True)
     assert client.get_text("readouts") == "Product?"
+
+
+QUIZ = """# Quiz
+
+## Choose
+link: /prior?depth=2
+predict: Which is even?
+choices:
+- [ ] One <b>
+  It is odd.
+- [x] Two
+  It is $2 \\cdot 1$.
+reveal: depth=4
+"""
+
+
+@pytest.mark.parametrize(
+    ("option", "feedback", "result"),
+    [
+        ("One <b>", "Not quite. It is odd. The answer is: Two", "incorrect"),
+        ("Two", "Correct.", "correct"),
+    ],
+)
+def test_first_choice_is_graded(start, option, feedback, result):
+    client = start(QUIZ).send("respond", text=option).send("respond", text="One <b>")
+    assert feedback in client.get_text("lesson")
+    assert "<b>" not in client.parts["region/lesson"]
+    assert client.query["depth"] == "4"
+    assert [(r["response"], r["result"]) for r in download_rows(client)] == [(option, result)]
+
+
+@pytest.mark.parametrize("suffix", ["", "&answer=shown"])
+def test_correct_option_is_concealed(start, suffix):
+    html = start(QUIZ, f"?lesson=mine{suffix}").parts["region/lesson"]
+    assert "correct" not in html
+    assert "odd" not in html
+
+
+def test_presenter_reveals_correct_option(start):
+    assert "Answer: It is" in start(QUIZ, "?lesson=mine&present=on").press("next").get_text(
+        "lesson"
+    )
+
+
+def test_unknown_option_is_not_recorded(start):
+    client = start(QUIZ).send("respond", text="Three")
+    assert "Choose again" in client.get_text("lesson")
+    assert client.storage == {}
+
+
+def test_ending_has_results_and_other_lessons(start, tmp_path):
+    (tmp_path / "other.md").write_text("# Other\n## One")
+    client = start(QUIZ).send("respond", text="Two").press("next")
+    assert "Finished: Quiz1 of 1 correct" in client.get_text("ending")
+    assert "data-course-complete" not in client.parts["region/ending"]
+    assert client.click("ending", "<li><a").query["lesson"] == "other"
+
+
+def test_step_shows_only_named_parts(start):
+    client = start("# Mine\n## One\nlink: /prior\nshow: sigma_w, line, Copy")
+    assert client.get_text("readouts") == "Copy7.0000"
+    assert re.findall('"range"[^>]*data-name="(.*?)"', client.parts["region/controls"]) == [
+        "sigma_w"
+    ]
+    for region in "answer", "network", "tabs", "buttons", "caption", "panel", "code":
+        assert client.get_text(region) == ""
+
+
+def test_concealed_description_keeps_its_words(start):
+    (figure,) = start(LESSON, NUMBER_STEP).session.view.figures
+    assert figure.description == "A line of 7 layers at ?."

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from nngp_core import Network, kernel
-from tests.support.views import check_snippet, get_figure, get_mark, get_readout
+from tests.support.views import check_snippet, get_figure, get_mark, get_readout, read_terms
 
 STORY_NETWORK = Network(2, 1.5, 0.5, "relu")
 # For each view, the mark of each figure that its snippet computes.
@@ -54,8 +54,8 @@ def test_hidden_controls_of_kernel_step(show, settings, expected):
 
 @pytest.mark.parametrize("settings", ["", "&depth=0", "&width=40", "&depth=100&width=1"])
 def test_terms_add_up_to_output(show, settings):
-    terms, output = get_figure(show("?tab=network" + settings), "output_sum").marks[:2]
-    np.testing.assert_allclose(terms.y.sum(axis=0), output.y, atol=1e-12)
+    terms, bias, output = get_figure(show("?tab=network" + settings), "output_sum").marks[:3]
+    np.testing.assert_allclose(terms.y.sum(axis=0) + bias.y, output.y, atol=1e-12)
 
 
 def test_diagram_has_one_edge_per_weight(show):
@@ -201,3 +201,38 @@ def test_answer_at_boundaries(show, link, expected):
 def test_extreme_variance_is_finite(show, tab, settings):
     view = show(f"?tab={tab}&activation=relu&depth=100&width=8&count=5&{settings}", dragging=True)
     assert all(np.isfinite(mark.y).all() for mark in view.figures[0].marks)
+
+
+@pytest.mark.parametrize("settings", ["", "&x=-1.5&seed=3", "&depth=0"])
+def test_layer_equation_holds(show, settings):
+    output, bias, weights, inputs = read_terms(*show(f"?tab=network{settings}").equations).values()
+    rounding = 0.005 * (2 + np.abs([weights, inputs]).sum())
+    assert output == pytest.approx(bias + weights @ inputs, abs=rounding)
+
+
+def test_posterior_equations_hold(show):
+    mean, variance = map(read_terms, show("?tab=data&x=-0.5").equations)
+    expected = kernel(STORY_NETWORK, [-1, 1, -0.5])
+    k, inverse = expected[2, :2], np.linalg.inv(expected[:2, :2] + 0.25**2 * np.eye(2))
+    assert mean["kernel to x"] == pytest.approx(k, abs=0.005)
+    assert mean["mean"] == pytest.approx(k @ inverse @ mean["data"], abs=0.005)
+    assert variance["before"] == pytest.approx(expected[2, 2], abs=0.005)
+    assert variance["variance"] == pytest.approx(expected[2, 2] - k @ inverse @ k, abs=0.005)
+
+
+def test_point_stays_where_it_is_put(show):
+    assert list(get_mark(show("?tab=data&sigma_w=3&data=1_44"), "posterior", "data").y) == [44]
+
+
+def test_repeated_draw_button_draws_again(show):
+    assert show("?tab=many&count=1").buttons[0].changes == {"seed": "12"}
+
+
+def test_constant_output_offers_another_input(show):
+    assert [button.changes for button in show("?tab=widen&x=0&sigma_b=0").buttons] == [{"x": "1"}]
+
+
+def test_advice_to_widen_has_its_button(show):
+    view = show("?tab=kernel&depth=10")
+    assert "ellipse: widen." in view.answer
+    assert [button.label for button in view.buttons] == ["Widen to 1,000"]

@@ -1,6 +1,6 @@
-"""Prior: functions drawn from the Gaussian process, beside those of finite networks.
+"""Prior: finite networks, each overlaid on the draw of the Gaussian process that it approaches.
 
-A third figure shows where their detail comes from, or else two of their outputs together.
+A second figure shows where their detail comes from, or else two of their outputs together.
 """
 
 from dataclasses import replace
@@ -19,8 +19,8 @@ from nngp_core.finite.gaussianity import (
 from nngp_core.grids import graded_line
 from pages.model import colors
 from pages.model.figure import Axis, Figure
-from pages.model.formatting import format_count, format_number
-from pages.model.marks import Band, Line, Mark, Points
+from pages.model.formatting import format_number
+from pages.model.marks import Band, Line, Mark, Points, Polygon
 from pages.model.page import Page, Tab
 from pages.model.setting_types import ChoiceSetting
 from pages.model.settings import PROBE_1, PROBE_2, SEED, WIDTH
@@ -37,10 +37,10 @@ from pages.views.common.draws import (
     sample_gp_draws,
     sample_outputs,
 )
+from pages.views.common.marks import build_band
 from pages.views.common.probes import (
     INPUT_AXIS,
     PROBE_HANDLES,
-    build_draws_figure,
     build_joint_figure,
     build_probe_marks,
     get_probes,
@@ -49,15 +49,18 @@ from pages.views.common.snippet import build_snippet
 
 PAIRS = ChoiceSetting("pairs", "Look at", "off", {"off": "Units", "on": "Two outputs"})
 GRID = graded_line(2.0, points=71)
-CURVE_COUNT, UNIT_COUNT = 5, 16
+CURVE_COUNT, UNIT_COUNT = 3, 16
 MAX_PAIRS, MIN_PAIRS = 2000, 256
 MAX_PAIR_SECONDS = 6.0  # beyond which the scatter has fewer than `MAX_PAIRS` networks
 MAX_GAUSSIAN_KURTOSIS = 0.5  # below which a histogram looks Gaussian
 # By upper bound on the relative distance between the two sets of curves.
-VERDICTS = {
-    0.12: "trace almost the same curves",
-    0.35: "already resemble them",
-    np.inf: "have too few units to resemble them",
+VERDICTS = {0.12: "almost equals", 0.35: "is close to", np.inf: "is far from"}
+# By upper bound on the draws' mean total variation, in units of the largest standard deviation.
+SHAPES = {
+    0.2: "nearly flat lines",
+    2.2: "gently bent curves",
+    7.0: "wavy curves",
+    np.inf: "fast-changing curves",
 }
 
 
@@ -67,26 +70,35 @@ def build_prior_view(state: State) -> View:
     network_draws = sample_outputs(
         state, network, GRID, width=width, seed=seed, count=CURVE_COUNT, budget=0.008
     )
-    y_axis = build_stable_axis("output f(x)", 2.6 * float(sd.max()), 8.0)
+    y_axis = build_stable_axis("output f(x)", 2.2 * float(sd.max()), 8.0)
     if shows_pairs := state[PAIRS] == "on":
         detail, guides = _build_pair_detail(state), build_probe_marks(state, y_axis)
     else:
-        detail, guides = _build_unit_detail(state), _build_center_band(network, y_axis)
-    network_title = f"Networks of width {width:,}" if network.depth else "Networks"
-    figures = []
-    for name, title, draws, color in [
-        ("gp_draws", "The Gaussian process (GP)", gp_draws, colors.GP),
-        ("network_draws", network_title, network_draws, colors.FINITE),
-    ]:
-        curves = Line(format_count(len(draws), "draw"), GRID, draws, color)
-        figure = build_draws_figure(name, title, curves, sd, y_axis, guides)
-        figures.append(replace(figure, handles=PROBE_HANDLES if shows_pairs else ()))
+        detail, guides = _build_unit_detail(state), []
+    band = build_band("GP ± 2 sd", GRID, 0.0, 2 * sd, colors.GP, 0.08)
+    answer = (
+        f"{_describe_prior(network, gp_draws, sd)} {_describe_gap(state, gp_draws, network_draws)}"
+    )
+    gap = np.abs(network_draws - gp_draws[: len(network_draws)]).max(initial=0)
+    figure = Figure(
+        "network_draws",
+        "Networks on their Gaussian process draws",
+        [band, *guides, *_build_curves(width, gp_draws, network_draws)],
+        INPUT_AXIS,
+        y_axis,
+        description=(
+            f"{answer.replace('**', '')} The largest gap is {format_number(gap)}, and the GP’s "
+            f"standard deviation is at most {format_number(sd.max())}."
+        ),
+        width=2.0,
+        handles=PROBE_HANDLES if shows_pairs else (),
+    )
     buttons: list[Button | PlayButton]
     buttons = [PlayButton(WIDTH), build_width_button(state)] if network.depth else []
     return replace(
         detail,
-        figures=[*figures, *detail.figures],
-        answer=detail.answer or _describe_curves(state, gp_draws, network_draws),
+        figures=[figure, *detail.figures],
+        answer=detail.answer or answer,
         buttons=[*buttons, build_redraw_button(state)],
         hidden_controls=[*detail.hidden_controls, *([] if network.depth else [WIDTH])],
         code=build_snippet(
@@ -101,9 +113,30 @@ def build_prior_view(state: State) -> View:
     )
 
 
-def _describe_curves(state: State, gp_draws: Array, network_draws: Array) -> str:
+def _build_curves(width: int, gp_draws: Array, network_draws: Array) -> list[Mark]:
+    """Build both sets of curves, and shade the gap between each network and its own GP draw."""
+    outlines = np.hstack([network_draws, gp_draws[: len(network_draws), ::-1]])
+    return [
+        Polygon(
+            "gap", np.r_[GRID, GRID[::-1]], outlines, colors.FINITE, opacity=0.13, legend=False
+        ),
+        Line("infinite width", GRID, gp_draws, colors.GP, width=3.2),
+        Line(f"width {width:,}", GRID, network_draws, colors.FINITE, width=2.0),
+    ]
+
+
+def _describe_prior(network: Network, draws: Array, sd: Array) -> str:
+    variation = np.abs(np.diff(draws)).sum() / len(draws) / (sd.max() or 1.0)
+    shape = next(text for bound, text in SHAPES.items() if variation < bound)
+    return (
+        f"Wide random networks compute {'straight lines' if _is_linear(network) else shape}. "
+        "What they might compute before seeing any data is the **prior**."
+    )
+
+
+def _describe_gap(state: State, gp_draws: Array, network_draws: Array) -> str:
     if not state.network.depth:
-        return "With no hidden layer, a random network is a random line, and exactly a GP."
+        return "With no hidden layer, it is exactly a Gaussian process (GP)."
     if not len(network_draws):
         return PENDING_ANSWER
     # The distance is the relative error of the values, or half that of their increments if larger.
@@ -112,21 +145,11 @@ def _describe_curves(state: State, gp_draws: Array, network_draws: Array) -> str
     variation = np.linalg.norm(np.diff(reference)) + 1e-3 * size  # nonzero for flat curves
     distance = max(np.linalg.norm(error) / size, np.linalg.norm(np.diff(error)) / variation / 2)
     verdict = next(text for bound, text in VERDICTS.items() if distance < bound)
-    return (
-        "Infinitely wide networks compute draws of the Gaussian process, in blue. "
-        f"Networks of width {state[WIDTH]:,}, in orange, {verdict}."
-    )
+    return f"At width {state[WIDTH]:,}, each orange network {verdict} its blue, infinite version."
 
 
 def _is_linear(network: Network) -> bool:
     return network.activation == "linear" or not network.depth
-
-
-def _build_center_band(network: Network, y_axis: Axis) -> list[Mark]:
-    """Shade the inputs that hold, on average, half of the first layer's centres."""
-    radius, edges = network.sigma_b / network.sigma_w, np.array(y_axis.range)[:, None]
-    is_shown = radius and not _is_linear(network)
-    return [Band("strip", [-radius, radius], edges, legend=False)] if is_shown else []
 
 
 def _build_unit_detail(state: State) -> View:
@@ -144,7 +167,7 @@ def _build_unit_detail(state: State) -> View:
         "units",
         "Why the detail is near x = 0" if is_central else "Where the detail comes from",
         [
-            *_build_center_band(network, y_axis),
+            Band("strip", [-radius, radius], np.array(y_axis.range)[:, None], legend=False),
             Line("first-layer units", GRID, curves, width=1.2, opacity=0.9),
             Points("centres", centers, center_value, colors.ACCENT, outline=True),
         ],
@@ -154,7 +177,6 @@ def _build_unit_detail(state: State) -> View:
             f"The curves of {UNIT_COUNT} first-layer units. {np.sum(np.abs(centers) <= radius)} "
             f"are centred within {format_number(radius, 2)} of x = 0."
         ),
-        width=0.85,
     )
     location = (
         f"On average, half of these centres lie within σ_b / σ_w = {format_number(radius, 2)} of "
@@ -254,6 +276,8 @@ def _describe_pairs(state: State, pairs: Array, sd: Array) -> str:
 
 PAPER_NETWORK = "activation=relu&depth=10&sigma_w_squared=1.8&sigma_b=0.1"
 CHAOTIC_NETWORK = "activation=tanh&depth=5&sigma_w=2.5&sigma_b=0.3"
+_PAIRS = "pairs=on&width=10&x1=0.5&x2=1"
+_UNITS = "prior?pairs=off&sigma_w=3.2"
 
 PAGE = Page(
     "prior",
@@ -269,12 +293,12 @@ PAGE = Page(
             other_settings=[SEED],
             defaults={"width": "2"},
             example_links=[
-                Link("Larger biases", "prior?sigma_b=2"),
-                Link("No biases", "prior?sigma_b=0"),
-                Link("Deeper", "prior?depth=6"),
-                Link("Waves", "prior?activation=sin"),
-                Link("The paper’s figure", f"prior?{PAPER_NETWORK}"),
-                Link("Gaussian alone, not together", f"prior?{CHAOTIC_NETWORK}&width=10&pairs=on"),
+                Link("Large biases", f"{_UNITS}&sigma_b=2&depth=2&activation=tanh"),
+                Link("No biases", f"{_UNITS}&sigma_b=0&depth=2&activation=tanh"),
+                Link("Six layers", f"{_UNITS}&sigma_b=0.9&depth=6&activation=tanh"),
+                Link("Waves", f"{_UNITS}&sigma_b=0.9&depth=1&activation=sin"),
+                Link("The paper’s figure", f"prior?pairs=off&{PAPER_NETWORK}"),
+                Link("Gaussian alone, not together", f"prior?{CHAOTIC_NETWORK}&{_PAIRS}"),
             ],
         )
     ],

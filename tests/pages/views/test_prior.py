@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from nngp_core import sample_prior
 from pages.render.axes import resolve_axis
 from pages.scheduler.base import InlineScheduler
+from pages.views.catalog import PAGES
+from tests.support.session import Client
 from tests.support.views import check_snippet, get_figure, get_mark, get_readout
 
 
@@ -19,7 +22,7 @@ from tests.support.views import check_snippet, get_figure, get_mark, get_readout
     ],
 )
 def test_snippet(show, settings, marks):
-    check_snippet(show(f"prior?{settings}"), gp_draws="5 draws", network_draws="5 draws", **marks)
+    check_snippet(show(f"prior?{settings}"), network_draws="width 2", **marks)
 
 
 @pytest.mark.parametrize(
@@ -28,6 +31,35 @@ def test_snippet(show, settings, marks):
 )
 def test_hidden_controls(show, settings, expected):
     assert {setting.name for setting in show(f"prior?{settings}").hidden_controls} == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("", "wavy curves"),
+        ("activation=linear", "straight lines"),
+        ("activation=relu&sigma_w=1.5&sigma_b=0.5", "gently bent curves"),
+        ("sigma_w=0.5&depth=10", "nearly flat lines"),
+        ("depth=20&sigma_b=0.1", "fast-changing curves"),
+    ],
+)
+def test_answer_names_the_shape(show, settings, expected):
+    assert expected in show(f"prior?{settings}").answer
+
+
+def test_each_network_approaches_its_own_draw(show):
+    view = show("prior?width=1000")
+    networks = get_mark(view, "network_draws", "width 1,000")
+    expected = sample_prior(PAGES["prior"].default_network, networks.x, count=3, seed=0)
+    distances = np.abs(networks.y[:, None] - expected).max(axis=-1)
+    np.testing.assert_allclose(get_mark(view, "network_draws", "infinite width").y, expected)
+    np.testing.assert_array_equal(distances < 0.5, np.eye(3))
+
+
+@pytest.mark.parametrize("tab", ["", "tab=compare", "tab=draws"])
+def test_embed_of_gp_draws_opens_the_overlay(tab):
+    view = Client(PAGES, f"prior?{tab}&figure=gp_draws&embed=true").session.view
+    assert [figure.name for figure in view.figures] == ["network_draws"]
 
 
 def test_centers_are_zeros_of_units(show):
@@ -52,9 +84,9 @@ def test_band_contains_half_of_centers(show):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ("tab=compare", "too few units"),
-        ("tab=compare&width=1000", "almost the same curves"),
-        ("tab=compare&depth=0", "exactly a GP"),
+        ("tab=compare", "is far from"),
+        ("tab=compare&width=1000", "almost equals"),
+        ("tab=compare&depth=0", "exactly a Gaussian process"),
         ("tab=draws", "each output alone looks Gaussian, but the pair does not"),
         ("pairs=on&depth=0", "exactly jointly Gaussian"),
         ("tab=draws&sigma_b=0&x1=0&x2=0", "both outputs are always 0"),

@@ -27,8 +27,11 @@ PAGE = Page(
             controls=[ADDITION, RESIDUAL_SCALE],
             get_network=get_modified_network,
             example_links=[
-                Link("Layer norm alone", "architecture?tab=residual&addition=norm"),
-                Link("Full-size branches", "architecture?tab=residual&residual_scale=1"),
+                Link("Layer norm alone", "architecture?tab=residual&addition=norm&depth=16"),
+                Link(
+                    "Full-size branches",
+                    "architecture?tab=residual&addition=both&residual_scale=1&depth=16",
+                ),
                 Link("Depth 100", "architecture?tab=residual&depth=100"),
             ],
         ),
@@ -41,7 +44,7 @@ PAGE = Page(
             get_network=lambda state: build_network(state.network, "pool"),
             example_links=[
                 Link("A thin digit", "architecture?tab=convolution&digit=1"),
-                Link("Towards the edge", "architecture?tab=convolution&shift=6"),
+                Link("A shift of 6 pixels", "architecture?tab=convolution&shift=6"),
             ],
         ),
         Tab(
@@ -53,9 +56,9 @@ PAGE = Page(
             network_controls=[SIGMA_W],
             default_network=Network(sigma_w=1.4),
             example_links=[
-                Link("32 heads", "architecture?tab=attention&heads=32"),
-                Link("Even attention", "architecture?tab=attention&sigma_w=0.5"),
-                Link("Attention on one token", "architecture?tab=attention&sigma_w=4"),
+                Link("32 heads", "architecture?tab=attention&heads=32&sigma_w=1.4"),
+                Link("Even attention", "architecture?tab=attention&heads=1&sigma_w=0.5"),
+                Link("Attention on one token", "architecture?tab=attention&heads=1&sigma_w=4"),
             ],
         ),
     ],

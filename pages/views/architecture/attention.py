@@ -1,6 +1,7 @@
 """The output of a random attention layer, which becomes Gaussian as heads are added."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pages.model.setting_types import IntegerSetting
 from pages.model.settings import SEED, SIGMA_W
 from pages.model.state import State
 from pages.model.view import PlayButton, View
+from pages.views.architecture.diagram import Row, build_diagram_figure
 from pages.views.common.buttons import build_redraw_button
 from pages.views.common.marks import build_histogram, compute_gaussian_density
 from pages.views.common.snippet import build_snippet
@@ -42,9 +44,12 @@ def build_attention_view(state: State) -> View:
         "all outputs lie beyond three standard deviations, against a Gaussian’s "
         f"**{format_percent(GAUSSIAN_TAIL_SHARE, 2)}**."
     )
+    title = f"Over {TOKEN_COUNT} tokens, in {format_count(heads, 'head')}"
+    row = Row(title, colors.FINITE, ["query · key", "softmax", "average", "linear"])
     return View(
         [
             _build_outputs_figure(outputs[heads - 1], answer.replace("*", "")),
+            replace(build_diagram_figure("The layer", [row]), height=0.55),
             _build_weights_figure(weights[:heads]),
             _build_kurtosis_figure(kurtosis, heads),
         ],
@@ -107,7 +112,7 @@ def _build_outputs_figure(outputs: Array, description: str) -> Figure:
         Axis("output, in standard deviations", (EDGES[0], EDGES[-1])),
         Axis("density", (0, 0.55)),
         description=f"A histogram of the outputs, and a Gaussian of equal variance. {description}",
-        width=1.4,
+        width=1.6,
     )
 
 
@@ -125,6 +130,7 @@ def _build_weights_figure(weights: Array) -> Figure:
             f"tokens. The largest is {format_fixed(weights.max())}."
         ),
         height=0.8,
+        below=True,
         phone_aspect=2.2,
     )
 

@@ -4,6 +4,7 @@ from itertools import compress
 
 import numpy as np
 
+from nngp_core import Network
 from nngp_core.arrays import Array
 from nngp_core.experiments import shifted_digits as experiment
 from nngp_core.experiments.shifted_digits import MAX_SHIFT, SHIFTS, TEST_SHIFTS
@@ -16,6 +17,7 @@ from pages.model.marks import Bars, Heatmap, Labels, Line, Mark, Points
 from pages.model.setting_types import IntegerSetting
 from pages.model.state import State
 from pages.model.view import View
+from pages.views.architecture.diagram import Row, build_diagram_figure
 from pages.views.common.axes import build_hidden_axis
 from pages.views.common.marks import build_rule
 from pages.views.common.snippet import build_snippet
@@ -36,6 +38,7 @@ def build_convolution_view(state: State) -> View:
         [
             _build_digit_figure(digit, shift),
             _build_similarity_figure(curves, shift, answer.replace("*", "")),
+            _build_networks_figure(network),
             _build_accuracy_figure(),
         ],
         answer=answer,
@@ -94,7 +97,7 @@ def _build_digit_figure(digit: int, shift: int) -> Figure:
         description=f"A handwritten {digit}, shifted by {shift}, over a faint unshifted copy.",
         aspect=1,
         width=0.7,
-        handles=[Handle(SHIFT, "x")],
+        handles=[Handle(SHIFT, "x", is_relative=True)],
     )
 
 
@@ -123,6 +126,17 @@ def _build_similarity_figure(curves: Array, shift: int, description: str) -> Fig
     )
 
 
+def _build_networks_figure(network: Network) -> Figure:
+    phi, count = network.phi.label, min(network.depth, 1)
+    blocks = [
+        [*["linear", phi] * count, "linear"],
+        *([*["convolution", phi] * count, readout, "linear"] for readout in ("flatten", "pool")),
+    ]
+    title = f"The networks, with {format_count(network.depth, 'hidden layer')}"
+    title += " (one is drawn)" * (network.depth > 1)
+    return build_diagram_figure(title, list(map(Row, NAMES, COLORS, blocks, strict=True)))
+
+
 def _build_accuracy_figure() -> Figure:
     accuracies = experiment.read_accuracies()
     marks: list[Mark] = []
@@ -144,5 +158,5 @@ def _build_accuracy_figure() -> Figure:
         Axis("test digits", (-0.5, 1.5), ticks=ticks, grid=False),
         Axis("", (0, 1.05), ticks={0: "0", 0.5: "50%", 1: "100%"}),
         description=f"Accuracy on unshifted and on shifted digits: {summary}.",
-        width=1.1,
+        below=True,
     )

@@ -20,6 +20,7 @@ from pages.model.readout import Readout
 from pages.model.setting_types import ChoiceSetting, NumberSetting
 from pages.model.state import State
 from pages.model.view import View
+from pages.views.architecture.diagram import ROW_HEIGHT, SUM, WIDTH, Row, build_row_marks
 from pages.views.common.axes import build_hidden_axis, build_layer_axis
 from pages.views.common.snippet import build_snippet
 
@@ -31,7 +32,7 @@ RESIDUAL_SCALE = NumberSetting(
 NAMES, COLORS = ("plain", "modern"), (colors.ACCENT, colors.GP)  # in the order of arrays' axis 0
 FINITE_WIDTH, FINITE_COUNT = 500, 10
 ANGLE_COUNT = 17  # from 0 to π, so the middle input is at a right angle to the first
-MAP_COUNT, MAP_SIZE, ROW_HEIGHT = 4, 0.92, 1.3  # lengths are in units of the maps' spacing
+MAP_SIZE = 0.86  # in units of the maps' spacing
 
 
 def get_modified_network(state: State) -> Network:
@@ -48,10 +49,10 @@ def build_residual_view(state: State) -> View:
     if not state.context.dragging:
         with suppress(ResultPending):
             finite_correlations = state.jobs.compute(_sample_correlations, networks)
-    before, after = map(format_fixed, orthogonal_correlations[:, -1])
+    before, after = map(_describe_correlation, orthogonal_correlations[:, -1])
     answer = (
-        f"Yes, it is still a Gaussian process: at layer {plain.depth}, unrelated inputs correlate "
-        f"**{before}** in the plain network and **{after}** in the modern one."
+        f"Yes, it is still a Gaussian process. After {format_count(plain.depth, 'layer')}, the "
+        f"plain network finds unrelated inputs {before}; the modern one finds them {after}."
     )
     unused_controls = [] if modified.residual_scale else [RESIDUAL_SCALE]
     options = f"residual_scale={modified.residual_scale}, layer_norm={modified.layer_norm}"
@@ -63,11 +64,10 @@ def build_residual_view(state: State) -> View:
         ],
         answer=answer if plain.depth else "With no hidden layer the two are the same: add depth.",
         caption=(
-            "A residual connection adds each layer’s result to its input, and layer norm rescales "
-            "the units before the activation. Each map is the kernel of inputs along a half "
-            "circle: one that is dark blue everywhere no longer tells them apart. The unrelated "
-            f"inputs are at a right angle. Orange dots average {FINITE_COUNT} random networks of "
-            f"width {FINITE_WIDTH}."
+            "A residual connection adds α times a layer’s result to its input, and layer norm "
+            "rescales the units. Each map is the kernel of inputs along a half circle: if it is "
+            "dark blue everywhere, it no longer tells them apart. Unrelated inputs are at a right "
+            f"angle. Orange dots average {FINITE_COUNT} random networks of width {FINITE_WIDTH}."
         ),
         readouts=[Readout(f"Output variance, {NAMES[i]}", variances[i, -1]) for i in range(2)],
         hidden_controls=unused_controls if plain.depth else [ADDITION, RESIDUAL_SCALE],
@@ -87,6 +87,11 @@ def build_residual_view(state: State) -> View:
     )
 
 
+def _describe_correlation(value: float) -> str:
+    word = "almost the same" if value > 0.9 else "similar" if value > 0.5 else "distinct"
+    return f"**{word}** (correlation {format_fixed(value)})"
+
+
 def _compute_kernel_rows(network: Network) -> Array:
     """Compute each layer's kernel between angle 0 and every angle: (layers, ANGLE_COUNT)."""
     x = on_circle(np.linspace(0, np.pi, ANGLE_COUNT))
@@ -100,47 +105,54 @@ def _sample_correlations(networks: tuple[Network, ...]) -> list[Array]:
     return [correlation(matrices)[..., 0, 1].mean(axis=0) for matrices in kernels]
 
 
+def _list_diagram_rows(modified: Network) -> tuple[Row, Row]:
+    plain, scale = [modified.phi.label, "linear"], modified.residual_scale
+    blocks, title = ["layer norm"] * modified.layer_norm + plain, "Modern"
+    if scale:
+        blocks += ["× α", SUM]
+        title += f": a residual connection, α = {format_number(scale, 2)}"
+    return Row("Plain", COLORS[0], plain), Row(title, COLORS[1], blocks)
+
+
 def _build_kernels_figure(correlations: Array, modified: Network) -> Figure:
-    depth, angles = modified.depth, np.arange(ANGLE_COUNT)
+    """Build each network's block diagram above its row of heatmaps."""
+    depth, angles, rows = modified.depth, np.arange(ANGLE_COUNT), _list_diagram_rows(modified)
     layers = sorted({0, *(math.ceil(depth / divisor) for divisor in (8, 3, 1))})
     separations = np.abs(angles[:, None] - angles)  # the kernel depends only on the angle
     cells = MAP_SIZE * (angles - angles.mean()) / ANGLE_COUNT
-    additions = {"residual connections": modified.residual_scale, "layer norm": modified.layer_norm}
-    titles = "Plain", f"Modern: with {' and '.join(filter(additions.get, additions))}"
+    centers, pitch = np.arange(len(layers)) + 0.5, ROW_HEIGHT + MAP_SIZE + 0.12
     marks: list[Mark] = []
-    for row, title in enumerate(titles):
-        y = -row * ROW_HEIGHT
-        label = Labels(title, -MAP_SIZE / 2, y + MAP_SIZE / 2, color=COLORS[row], text=[title])
-        marks.append(replace(label, align="left", offset=(0, 0.9), bold=True))
+    for index, row in enumerate(rows):
+        marks += build_row_marks(row, -index * pitch)
         marks += [
             Heatmap(
-                f"{NAMES[row]}, layer {layer}",
-                column + cells,
-                y + cells,
-                z=correlations[row, layer, separations],
+                f"{NAMES[index]}, layer {layer}",
+                x + cells,
+                cells - index * pitch - ROW_HEIGHT - MAP_SIZE / 2,
+                z=correlations[index, layer, separations],
                 limits=(-1, 1),
                 scale=colors.DIVERGING,
-                colorbar=row == column == 0,
+                colorbar=index == layer == 0,
                 smooth=True,
             )
-            for column, layer in enumerate(layers)
+            for x, layer in zip(centers, layers, strict=True)
         ]
-    bottom, top = -ROW_HEIGHT - 0.72, 0.72
-    names = [f"layer {layer}" for layer in layers]
-    marks.append(Labels("layers", np.arange(len(layers)), bottom + 0.12, text=names))
+    height = 2 * pitch + 0.12
+    marks.append(Labels("layers", centers, -2 * pitch, text=[f"layer {i}" for i in layers]))
     lowest = [format_fixed(value) for value in correlations[:, -1].min(axis=1)]
     return Figure(
         "kernels",
-        "The kernel through the layers, as correlations",
+        "One layer, and the kernel as that layer repeats",
         marks,
-        build_hidden_axis(-0.5, MAP_COUNT - 0.5),
-        build_hidden_axis(bottom, top),
+        build_hidden_axis(0.0, WIDTH),
+        build_hidden_axis(-height, 0.0),
         description=(
-            f"Correlation matrices at {format_count(len(layers), 'layer')}. In the last, the "
-            f"lowest is {lowest[0]} in the plain network and {lowest[1]} in the modern one."
+            f"{rows[0].description} {rows[1].description} At layer {depth}, the lowest correlation "
+            f"is {lowest[0]} in the plain network and {lowest[1]} in the modern one."
         ),
-        aspect=MAP_COUNT / (top - bottom),
-        width=1.6,
+        aspect=WIDTH / height,
+        width=1.45,
+        phone_aspect=1.15,
     )
 
 

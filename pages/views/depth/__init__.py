@@ -14,6 +14,7 @@ from pages.views.depth.spectrum import build_spectrum_view
 
 _WITHOUT_DEPTH = (SIGMA_W, SIGMA_B, ACTIVATION)
 _TANH = "activation=tanh&sigma_b=0.3"
+_FLAT_TANH = "depth?tab=flat&activation=tanh&sigma_b=0.05&layer=20"
 
 PAGE = Page(
     "depth",
@@ -30,10 +31,11 @@ PAGE = Page(
             default_network=Network(30, 2.0, 0.05, "tanh"),
             get_network=lambda state: replace(state.network, depth=state[LAYER]),
             example_links=[
+                Link("Order", f"{_FLAT_TANH}&sigma_w=0.7"),
+                Link("The edge", f"{_FLAT_TANH}&sigma_w=1.12"),
+                Link("Chaos", f"{_FLAT_TANH}&sigma_w=3.4"),
+                Link("ReLU has no chaos", "depth?tab=flat&activation=relu&sigma_w=3.4&layer=20"),
                 Link("Before any hidden layer", "depth?tab=flat&layer=0"),
-                Link("ReLU has no chaos", "depth?tab=flat&activation=relu"),
-                Link("Back to tanh", "depth?tab=flat&activation=tanh"),
-                Link("A larger bias", "depth?tab=flat&sigma_b=0.5"),
             ],
         ),
         Tab(
@@ -43,9 +45,9 @@ PAGE = Page(
             controls=[COSINE, replace(WIDTH, default=100)],
             other_settings=[SEED],
             example_links=[
-                Link("Order", f"depth?tab=phases&{_TANH}&sigma_w=1"),
-                Link("The edge", f"depth?tab=phases&{_TANH}&sigma_w=1.3956"),
-                Link("Chaos", f"depth?tab=phases&{_TANH}&sigma_w=3"),
+                Link("Order", f"depth?tab=phases&{_TANH}&sigma_w=1&depth=30"),
+                Link("The edge", f"depth?tab=phases&{_TANH}&sigma_w=1.3956&depth=30"),
+                Link("Chaos", f"depth?tab=phases&{_TANH}&sigma_w=3&depth=30"),
                 Link("ReLU has no chaos", "depth?tab=phases&activation=relu&sigma_w=4&depth=100"),
             ],
         ),

@@ -1,20 +1,13 @@
-"""Going flat: the kernels and draws of small, critical and large weights, layer by layer."""
+"""Going flat: the kernel and the draws at the selected σ_w, beside those of three fixed ones."""
 
-from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from nngp_core import InputError, Network, critical_sigma_w
+from nngp_core import Network
 from nngp_core.arrays import Array, reciprocal
-from nngp_core.criticality import (
-    MEMORY_THRESHOLD,
-    classify_regime,
-    clip_variance,
-    trace_critical_line,
-)
+from nngp_core.criticality import MEMORY_THRESHOLD, classify_regime, clip_variance
 from nngp_core.inference.prior import sample_gaussian
 from nngp_core.runtime import progress
 from pages.model import colors
@@ -22,38 +15,55 @@ from pages.model.figure import Axis, Figure, Handle
 from pages.model.formatting import format_fixed
 from pages.model.marks import Heatmap, Labels, Line, Mark, Points
 from pages.model.setting_types import IntegerSetting
+from pages.model.settings import SIGMA_W
 from pages.model.state import State
 from pages.model.view import PlayButton, View
 from pages.views.common.axes import build_hidden_axis
 from pages.views.common.marks import build_rule
 from pages.views.common.snippet import build_snippet
+from pages.views.depth.regimes import describe_regime, find_critical_sigma_w
 
 LAYER = IntegerSetting("layer", "Layer", 20, 0, 40, help="0 is the input layer.")
-INPUT_COUNT = 60
+INPUT_COUNT, DRAW_COUNT = 60, 3
 NEAR_INDEX, FAR_INDEX = 4, 15  # the inputs at 24° (cosine 0.91) and at 90° from the first
 WEIGHT_RATIOS = (0.6, 1.0, 3.0)  # to the critical σ_w
 FALLBACK_SIGMA_W = 1.4  # replaces the critical σ_w where there is none
 CURVE_COLORS = (colors.GUIDE, colors.GP, colors.ACCENT)
+PITCH = 1.08  # of a diagram's panels, in units of their side
+_CENTERS = (np.arange(INPUT_COUNT) + 0.5) / INPUT_COUNT
 _OFFSETS = np.abs(np.subtract.outer(np.arange(INPUT_COUNT), np.arange(INPUT_COUNT)))
 _SEPARATIONS = np.minimum(_OFFSETS, INPUT_COUNT - _OFFSETS)
 
 
-class Comparison(NamedTuple):
-    sigma_w: list[float]  # of the three networks, and then the user's
-    regimes: list[str]  # of the three networks
-    correlations: Array  # (4, layers, separations)
-    contrasts: Array  # (4, layers): the correlation of similar inputs minus that of unrelated ones
+class Trace(NamedTuple):
+    """One network's correlations through the layers."""
+
+    sigma_w: float
+    regime: str  # a RegimeName, or "edge"
+    correlations: Array  # (layers, separations)
+
+    @property
+    def contrasts(self) -> Array:
+        return self.correlations[:, NEAR_INDEX] - self.correlations[:, FAR_INDEX]
 
 
 def build_flattening_view(state: State) -> View:
     network, layer = replace(state.network, depth=LAYER.maximum), state[LAYER]
-    comparison = state.jobs.compute(_compute_comparison, network)
-    answer = _describe_layer(comparison, layer)
-    kernels = _build_kernels_figure(comparison, layer, answer)
+    # The references do not depend on σ_w, so they stay cached during its drag.
+    references = state.jobs.compute(_compute_references, replace(network, sigma_w=1.0))
+    selected = state.jobs.compute(_compute_trace, network)
+    answer = f"{describe_regime(selected.regime, network)} {_describe_layer(selected, layer)}"
     return View(
-        [kernels, _build_contrast_figure(comparison, layer)],
+        [
+            _build_regime_figure(selected, references, layer, answer),
+            _build_kernels_figure(references, layer),
+            _build_contrast_figure(selected, references, layer),
+        ],
         answer=answer,
-        caption=_describe_regimes(comparison, network.phi.label, network.sigma_b),
+        caption=(
+            "Move σ_w. A kernel’s map compares all pairs of inputs on a circle: blue is alike, "
+            f"white unrelated, brown opposite. {_describe_references(references, network)}"
+        ),
         buttons=[PlayButton(LAYER, seconds=10.0)],
         code=build_snippet(
             network,
@@ -63,27 +73,13 @@ def build_flattening_view(state: State) -> View:
             from nngp_core.grids import on_circle
             from nngp_core.kernels import layer_kernels
             x = on_circle(np.linspace(0, 2 * np.pi, {INPUT_COUNT}, endpoint=False))
-            for sigma_w in {comparison.sigma_w[:3]}:
-                covariances = list(layer_kernels(replace(net, sigma_w=sigma_w), x))
-                layers = correlation(np.array(covariances))
-                kernels = layers[{layer}]
-                contrast = layers[:, 0, {NEAR_INDEX}] - layers[:, 0, {FAR_INDEX}]""",
+            layers = correlation(np.array(list(layer_kernels(net, x))))
+            regime = layers[{layer}]
+            contrast = layers[:, 0, {NEAR_INDEX}] - layers[:, 0, {FAR_INDEX}]
+            for sigma_w in {[trace.sigma_w for trace in references]}:
+                kernels = correlation(kernel(replace(net, depth={layer}, sigma_w=sigma_w), x))""",
         ),
     )
-
-
-def find_critical_sigma_w(network: Network) -> float | None:
-    """Return None if there is no critical point at `network.sigma_b`."""
-    if callable(network.activation):  # its critical line can have several branches
-        with suppress(InputError):
-            return critical_sigma_w(network.activation, network.sigma_b)
-        return None
-    # Interpolating the cached line is accurate to three decimals, and fast enough for a drag.
-    sigma_w, sigma_b = trace_critical_line(network.phi)
-    if not sigma_b.size or not sigma_b.min() <= network.sigma_b <= sigma_b.max():
-        return None
-    order = np.argsort(sigma_b, stable=True)
-    return float(np.interp(network.sigma_b, sigma_b[order], sigma_w[order]))
 
 
 def trace_correlations(network: Network, sigma_w: list[float]) -> Array:
@@ -106,108 +102,145 @@ def trace_correlations(network: Network, sigma_w: list[float]) -> Array:
     return np.stack(layers, axis=1)
 
 
-def _compute_comparison(network: Network) -> Comparison:
+def _compute_trace(network: Network) -> Trace:
+    (correlations,) = trace_correlations(network, [network.sigma_w])
+    return Trace(network.sigma_w, classify_regime(network).name, correlations)
+
+
+def _compute_references(network: Network) -> list[Trace]:
     critical = find_critical_sigma_w(network)
     sigma_w = [round(ratio * (critical or FALLBACK_SIGMA_W), 4) for ratio in WEIGHT_RATIOS]
-    regimes = ["ordered", "critical", "chaotic"]  # as for each bounded built-in activation
+    regimes = ["ordered", "edge", "chaotic"]  # as for each bounded built-in activation
     if callable(network.activation) or network.phi.growth != "bounded":
         regimes = [classify_regime(replace(network, sigma_w=value)).name for value in sigma_w]
     if critical:
-        regimes[1] = "critical"
-    sigma_w.append(network.sigma_w)
-    correlations = trace_correlations(network, sigma_w)
-    contrasts = correlations[..., NEAR_INDEX] - correlations[..., FAR_INDEX]
-    return Comparison(sigma_w, regimes, correlations, contrasts)
+        regimes[1] = "edge"
+    return list(map(Trace, sigma_w, regimes, trace_correlations(network, sigma_w), strict=True))
 
 
-def _describe_layer(comparison: Comparison, layer: int) -> str:
-    names = ("small", "critical" if "critical" in comparison.regimes else "medium", "large")
-    is_flat = np.abs(comparison.contrasts[:3, layer]) < MEMORY_THRESHOLD
-    flat, kept = (" and ".join(compress(names, mask)) for mask in (is_flat, ~is_flat))
-    opening = f"Each layer repeats one rule, and at layer {layer}"
-    if not flat:
-        return f"{opening} all three kernels still tell similar inputs from unrelated ones."
-    if not kept:
+def _describe_layer(trace: Trace, layer: int) -> str:
+    is_flat = np.abs(trace.contrasts[layer:]) < MEMORY_THRESHOLD
+    if is_flat[0]:
+        return f"At layer {layer} its kernel is **flat**: similar inputs look like unrelated ones."
+    if is_flat.any():
         return (
-            f"{opening} all three kernels are flat: similar inputs correlate like unrelated ones."
+            f"Layer by layer its kernel goes flat: by layer {layer + is_flat.argmax()}, "
+            "similar inputs look like unrelated ones."
         )
+    return f"At layer {layer} its kernel still tells similar inputs from unrelated ones."
+
+
+def _describe_references(references: list[Trace], network: Network) -> str:
+    regimes = [trace.regime for trace in references]
+    if "edge" not in regimes:
+        return "At this bias scale there is no edge between small and large weights."
+    if "chaotic" not in regimes:
+        return f"With {network.phi.label}, none of the three fixed networks is chaotic."
+    order = "make each function constant" if network.sigma_b else "only shrink the outputs"
     return (
-        f"{opening} the kernel is flat with **{flat}** weights; with **{kept}** weights it still "
-        "tells inputs apart."
+        f"With enough layers, small weights {order}, and large ones leave noise. Between them, at "
+        "the *edge of chaos*, a small difference lasts longest."
     )
 
 
-def _describe_regimes(comparison: Comparison, activation: str, sigma_b: float) -> str:
-    text = "Each square compares all pairs of inputs on a circle: blue is alike, white unrelated. "
-    if comparison.regimes == ["ordered", "critical", "chaotic"]:
-        text += (
-            "Small weights pull inputs together, until each function is constant. "
-            if sigma_b
-            else "Small weights with no bias only shrink the outputs, here drawn rescaled. "
-        )
-        return text + (
-            "Large weights push even close inputs apart, which leaves noise. At the critical scale "
-            "between them, a small difference lasts longest."
-        )
-    if "chaotic" not in comparison.regimes:
-        text += f"With {activation}, none of these networks is chaotic. "
-    if "exploding" in comparison.regimes:
-        text += "Large weights make the variance explode, so the functions are drawn rescaled. "
-    if "critical" not in comparison.regimes:
-        text += "At this bias scale there is no critical weight scale."
-    return text.strip()
+def _build_frame(left: float) -> Line:
+    return Line("frame", left + np.array([0, 1, 1, 0, 0]), [0, 0, 1, 1, 0], width=1, legend=False)
 
 
-def _build_kernels_figure(comparison: Comparison, layer: int, answer: str) -> Figure:
-    """Build a diagram whose unit is the side of one heatmap."""
-    centers, pitch = (np.arange(INPUT_COUNT) + 0.5) / INPUT_COUNT, 1.08
-    marks: list[Mark] = []
-    for index, regime in enumerate(comparison.regimes):
-        left, matrix = index * pitch, comparison.correlations[index, layer, _SEPARATIONS]
-        x, label = left + centers, f"σ_w = {format_fixed(comparison.sigma_w[index])}"
-        draws = 0.09 * sample_gaussian(matrix, 3, seed=0) - 0.35
-        heatmap = Heatmap(f"correlation at {label}", x, centers, z=matrix, limits=(-1, 1))
-        heading = Labels(regime, left + 0.5, 1.0, text=[regime.capitalize()], bold=True)
+def _build_heatmap(name: str, matrix: Array, left: float) -> Heatmap:
+    return Heatmap(
+        name, left + _CENTERS, _CENTERS, z=matrix, limits=(-1, 1), scale=colors.DIVERGING
+    )
+
+
+def _build_regime_figure(trace: Trace, references: list[Trace], layer: int, answer: str) -> Figure:
+    """Build the draws and the kernel side by side, above a scale of σ_w."""
+    correlations, (small, middle, large) = trace.correlations[layer], references
+    draws = sample_gaussian(correlations[_SEPARATIONS], DRAW_COUNT, seed=0)
+    width, bottom, top, scale_y = PITCH + 1, -0.36, 1.15, -0.14
+    scale = width / max(SIGMA_W.maximum, 1.4 * middle.sigma_w)
+    position = trace.sigma_w * scale
+    marks: list[Mark] = [
+        Labels("headings", [0.5, PITCH + 0.5], 1.07, text=["random functions", "their kernel"]),
+        Line("draws", _CENTERS, 0.5 + draws / 7, colors.GP, width=1.8, legend=False),
+        _build_heatmap("correlation", correlations[_SEPARATIONS], PITCH),
+        _build_frame(0.0),
+        _build_frame(PITCH),
+        Line("weight scale", [0, width], scale_y, legend=False),
+        Labels("regimes", 0, scale_y, text=[small.regime], align="left", offset=(0, -1.2)),
+        Labels("regimes", width, scale_y, text=[large.regime], align="right", offset=(0, -1.2)),
+    ]
+    if middle.regime == "edge":
+        edge_x = middle.sigma_w * scale
         marks += [
-            replace(heatmap, scale=colors.DIVERGING, colorbar=index == 2),
-            Line("frame", left + np.array([0, 1, 1, 0, 0]), [0, 0, 1, 1, 0], width=1, legend=False),
-            replace(heading, color=CURVE_COLORS[index], offset=(0, 1.9), size=1.2),
-            Labels(regime, left + 0.5, 1.0, text=[label], offset=(0, 0.7)),
-            Line(f"draws at {label}", x, draws, colors.GP, width=1.5, legend=False),
+            Line("edge", edge_x, [scale_y - 0.04, scale_y + 0.04], colors.GP, legend=False),
+            Labels("regimes", edge_x, scale_y, color=colors.GP, text=["edge"], offset=(0, -1.2)),
         ]
-    width, bottom, top = 2 * pitch + 1, -0.66, 1.32
+    marks.append(Points("σ_w", position, scale_y, colors.DATA, size=12, legend=False, clip=False))
+    near, far = (format_fixed(correlations[index]) for index in (NEAR_INDEX, FAR_INDEX))
     return Figure(
-        "kernels",
-        f"Kernels at layer {layer}, and random functions",
+        "regime",
+        f"Layer {layer}, with σ_w = {format_fixed(trace.sigma_w)}",
         marks,
         build_hidden_axis(0.0, width),
         build_hidden_axis(bottom, top),
-        description=f"Three kernels for inputs on a circle. {answer.replace('*', '')}",
-        width=2.15,
+        description=(
+            f"{answer.replace('*', '')} Similar inputs correlate {near}, and unrelated ones {far}."
+        ),
+        width=1.75,
+        phone_aspect=1.55,
+        aspect=width / (top - bottom),
+        handles=[Handle(SIGMA_W, "x", scale=scale)],
+    )
+
+
+def _build_kernels_figure(references: list[Trace], layer: int) -> Figure:
+    marks: list[Mark] = []
+    for index, (trace, color) in enumerate(zip(references, CURVE_COLORS, strict=True)):
+        left, label = index * PITCH, f"σ_w = {format_fixed(trace.sigma_w)}"
+        matrix = trace.correlations[layer, _SEPARATIONS]
+        marks += [
+            replace(_build_heatmap(f"correlation at {label}", matrix, left), colorbar=False),
+            _build_frame(left),
+            Labels("regime", left + 0.5, 1.12, color=color, text=[trace.regime], bold=True),
+            Labels("weight scale", left + 0.5, -0.12, text=[label]),
+        ]
+    width, bottom, top = 2 * PITCH + 1, -0.22, 1.22
+    summary = "; ".join(
+        f"{trace.regime}, {format_fixed(trace.correlations[layer, NEAR_INDEX])} and "
+        f"{format_fixed(trace.correlations[layer, FAR_INDEX])}"
+        for trace in references
+    )
+    return Figure(
+        "kernels",
+        f"Three other kernels at layer {layer}",
+        marks,
+        build_hidden_axis(0.0, width),
+        build_hidden_axis(bottom, top),
+        description=f"The correlations of similar and of unrelated inputs: {summary}.",
+        height=0.75,
+        phone_aspect=2.2,
         aspect=width / (top - bottom),
     )
 
 
-def _build_contrast_figure(comparison: Comparison, layer: int) -> Figure:
-    layers, (*contrasts, selected_contrast) = np.arange(LAYER.maximum + 1), comparison.contrasts
+def _build_contrast_figure(selected: Trace, references: list[Trace], layer: int) -> Figure:
+    layers, name = np.arange(LAYER.maximum + 1), f"your σ_w = {format_fixed(selected.sigma_w)}"
     marks: list[Mark] = [build_rule("layer", layer, [-0.03, 1.0])]
-    for regime, values, color in zip(comparison.regimes, contrasts, CURVE_COLORS, strict=True):
-        marks += [
-            Line(regime, layers, values, color, legend=False),
-            Points("at layer", layer, values[layer], color, outline=True, legend=False, clip=False),
-        ]
-    name = f"your σ_w = {format_fixed(comparison.sigma_w[3])}"
-    marks.append(Line(name, layers, selected_contrast, colors.DATA, width=1.5, dash="dot"))
-    values_text = ", ".join(format_fixed(values[layer]) for values in contrasts)
+    for trace, color in zip(references, CURVE_COLORS, strict=True):
+        marks.append(Line(trace.regime, layers, trace.contrasts, color, width=1.5, legend=False))
+    marks.append(Line(name, layers, selected.contrasts, colors.DATA))
+    summary = ", ".join(f"{t.regime} {format_fixed(t.contrasts[layer])}" for t in references)
     return Figure(
         "contrast",
-        "How well each tells inputs apart",
+        "Correlation of similar minus unrelated inputs",
         marks,
         Axis("layer", (0, LAYER.maximum)),
-        Axis("correlation at 24° minus at 90°", (-0.03, 1.0)),
+        Axis("", (-0.03, 1.0), ticks={0: "0", 0.5: "0.5", 1: "1"}),
         description=(
-            "The correlation of two similar inputs minus that of two unrelated ones, by layer. At "
-            f"layer {layer} it is {values_text} for the three networks."
+            f"The difference by layer. At layer {layer} it is "
+            f"{format_fixed(selected.contrasts[layer])} for {name}, against {summary}."
         ),
+        below=True,
         handles=[Handle(LAYER, "x")],
     )

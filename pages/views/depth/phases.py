@@ -20,7 +20,7 @@ from nngp_core.grids import on_circle
 from nngp_core.kernels import layer_kernels
 from pages.model import colors
 from pages.model.figure import Axis, Figure
-from pages.model.formatting import format_fixed, format_number
+from pages.model.formatting import format_count, format_fixed, format_number
 from pages.model.jobs import Cost, ResultPending
 from pages.model.marks import Heatmap, Labels, Line, Mark, Points
 from pages.model.readout import Readout
@@ -33,7 +33,7 @@ from pages.views.common.buttons import build_redraw_button
 from pages.views.common.marks import build_rule
 from pages.views.common.planes import build_plane_figure
 from pages.views.common.snippet import build_snippet
-from pages.views.depth.flattening import find_critical_sigma_w
+from pages.views.depth.regimes import describe_regime, find_critical_sigma_w
 
 COSINE = NumberSetting(
     "c0", "Input cosine", 0.9, -0.99, 0.99, help="The cosine of the angle between the two inputs."
@@ -41,13 +41,6 @@ COSINE = NumberSetting(
 NETWORK_COUNT = 5
 MAX_COBWEB_STEPS = 40
 PLANE_VALUES = np.linspace(0.1, 4, 79), np.linspace(0.02, 1.98, 50)  # σ_w, σ_b
-REGIME_DESCRIPTIONS = {
-    "ordered": "its layers shrink differences",
-    "chaotic": "its layers push close inputs apart",
-    "bounded": "its variance stays finite",
-    "exploding": "its variance grows without bound",
-    "near-critical": "its layers barely change a small difference",
-}
 
 
 class PairLimit(NamedTuple):
@@ -74,13 +67,16 @@ def build_phases_view(state: State) -> View:
     layer_count = f"{np.ceil(limit.memory_depth):.0f}"
     if np.isinf(limit.memory_depth):
         layer_count = f"more than {DEPTH.maximum}"
+    description = (
+        f"{_describe_position(network, limit)} Layers until the kernel is flat: {layer_count}."
+    )
     return View(
         [
-            _build_phase_figure(network, *diagram),
+            _build_phase_figure(network, *diagram, description),
             *_build_layer_figures(limit.kernels, finite),
             _build_cobweb_figure(network, limit, float(correlations[0])),
         ],
-        answer=_describe_limit(limit),
+        answer=_describe_limit(network, limit),
         caption=(
             "Drag the dot to choose a network. The colour counts the layers until similar and "
             f"unrelated inputs correlate alike: here, {layer_count}. Orange curves are "
@@ -140,12 +136,12 @@ def _sample_kernels(network: Network, cosine: float, width: int, seed: int) -> A
     return np.concatenate(list(ensemble.kernels(every_layer=True)))
 
 
-def _describe_limit(limit: PairLimit) -> str:
-    opening = f"This network is **{limit.regime.name}** ({REGIME_DESCRIPTIONS[limit.regime.name]}):"
+def _describe_limit(network: Network, limit: PairLimit) -> str:
+    opening = describe_regime(limit.regime.name, network)
     ending = ", while the signal shrinks to nothing." if limit.regime.variance == 0 else "."
     if np.isnan(limit.settled):
-        return f"{opening} deep layers act linearly, so correlations stop moving{ending}"
-    opening += f" the inputs’ correlation tends to **{format_fixed(limit.settled)}**"
+        return f"{opening} Deep layers act linearly, so correlations stop moving{ending}"
+    opening += f" The inputs’ correlation tends to **{format_fixed(limit.settled)}**"
     if np.isinf(limit.depth_scale):
         return f"{opening} as a power of the depth{ending}"
     half_life = format_number(limit.depth_scale * np.log(2), 2)
@@ -153,17 +149,28 @@ def _describe_limit(limit: PairLimit) -> str:
     return f"{opening}, finally halving its distance every {interval}{ending}"
 
 
-def _build_phase_figure(network: Network, values: Array, names: list[str]) -> Figure:
+def _describe_position(network: Network, limit: PairLimit) -> str:
+    """Use no number but an integer, since a lesson that checks a readout masks the others."""
+    text = f"This network is {limit.regime.name}."
+    if limit.critical_sigma_w:
+        side = "below" if network.sigma_w < limit.critical_sigma_w else "above"
+        text += f" Its σ_w is {side} the edge, the critical line."
+    if np.isinf(limit.depth_scale):
+        return f"{text} The correlation does not settle at a steady rate."
+    layers = format_count(max(round(limit.depth_scale * np.log(100)), 1), "layer")
+    return f"{text} The correlation takes {layers} to settle a hundred times closer to its limit."
+
+
+def _build_phase_figure(
+    network: Network, values: Array, names: list[str], description: str
+) -> Figure:
     ticks = {0.0: "≤ 1", np.log10(3): "3", 1.0: "10", np.log10(30): "30", 2.0: "100+"}
     marks = [
         Heatmap("log₁₀ layers", *PLANE_VALUES, z=values, limits=(0, 2), ticks=ticks),
         Labels("regime", 0.2, 1.85, text=names[:1], align="left", bold=True),
         Labels("regime", 3.9, 0.15, text=names[1:], align="right", bold=True),
     ]
-    description = (
-        "The layers until the kernel is flat, at each weight scale and bias scale. Networks are "
-        f"{names[0]} with small weights and {names[1]} with large ones."
-    )
+    description += f" The map runs from {names[0]} at small σ_w to {names[1]} at large σ_w."
     title = "Layers until the kernel is flat"
     figure = build_plane_figure(
         "phases", title, network, marks, description=description, critical_line=True
@@ -192,13 +199,14 @@ def _build_layer_figure(name: str, limit: Array, finite: Array, y_axis: Axis) ->
         Points("last layer", layers[-1], limit[-1], colors.GP, size=7, legend=False, clip=False),
     ]
     first, last = format_number(limit[0]), format_number(limit[-1])
+    change = f"{'rises' if limit[-1] > limit[0] else 'falls'} from {first} to"
     return Figure(
         name,
         f"{name.capitalize()} by layer",
         marks,
         build_layer_axis(len(limit) - 1),
         y_axis,
-        description=f"The {name} goes from {first} to {last}.",
+        description=f"The {name} {'starts and ends at' if first == last else change} {last}.",
         phone_aspect=1.8,
     )
 

@@ -14,6 +14,8 @@ from pages.views.regression.points import (
 )
 from pages.views.regression.upload import UPLOAD_SETTINGS
 
+_FIT = "regression?tab=fit&sigma_b=0.3"
+
 PAGE = Page(
     "regression",
     "Regression",
@@ -27,9 +29,9 @@ PAGE = Page(
             controls=[STAGE, NOISE, COMPARE],
             other_settings=[POINTS, LENGTH, SEED],
             example_links=[
-                Link("A stiff ReLU prior", "regression?tab=fit&activation=relu&sigma_w=1.4"),
-                Link("Rougher functions", "regression?tab=fit&sigma_w=4&depth=8"),
-                Link("No noise", "regression?tab=fit&noise=0"),
+                Link("A stiff ReLU prior", f"{_FIT}&activation=relu&sigma_w=1.4&depth=3"),
+                Link("Rough functions", f"{_FIT}&activation=tanh&sigma_w=4&depth=8"),
+                Link("No noise", "regression?tab=fit&stage=posterior&noise=0"),
             ],
         ),
         Tab(
@@ -49,7 +51,7 @@ PAGE = Page(
             other_settings=UPLOAD_SETTINGS,
             default_network=Network(3, 1.4, 1.0, "relu"),
             example_links=[
-                Link("Smoother", "regression?tab=data&depth=1&activation=erf"),
+                Link("Smooth", "regression?tab=data&depth=1&activation=erf&sigma_w=1.4&sigma_b=1"),
                 Link("Straight lines only", "regression?tab=data&depth=0"),
             ],
         ),

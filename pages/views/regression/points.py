@@ -205,7 +205,8 @@ def _build_posterior_figure(state: State, fit: CurveFit, title: str, width: floa
         f"The {'prior' if fit.is_prior else 'posterior'}, with {len(x)} data points. Its mean runs "
         f"from {format_number(fit.mean.min(), 2)} to {format_number(fit.mean.max(), 2)}, and its "
         f"standard deviation from {format_number(fit.sd.min(), 2)} to "
-        f"{format_number(fit.sd.max(), 2)}."
+        f"{format_number(fit.sd.max(), 2)}. The band is widest at "
+        f"x = {format_fixed(GRID[fit.sd.argmax()])}."
     )
     return Figure(
         "posterior",
@@ -233,13 +234,13 @@ def _describe_fit(fit: CurveFit, point_count: int) -> str:
     max_half_width = format_number(2 * fit.sd.max(), 2)
     if fit.is_prior:
         return (
-            "Before seeing any data it has only its prior: it expects 0 everywhere, give or take "
-            f"up to {max_half_width}."
+            f"Before seeing any data it expects 0 everywhere, give or take up to {max_half_width}. "
+            "That belief is called its prior."
         )
     half_width = format_number(2 * float(np.median(fit.sd_at_points)), 2)
     return (
-        f"It keeps the functions that best fit the {format_count(point_count, 'point')}: they "
-        f"agree to ±{half_width} at a typical point, and differ most, by ±{max_half_width}, at "
+        f"It believes the functions that best fit the {format_count(point_count, 'point')}. It is "
+        f"sure to ±{half_width} at a typical point, and least sure, ±{max_half_width}, at "
         f"x = {format_fixed(GRID[fit.sd.argmax()])}."
     )
 

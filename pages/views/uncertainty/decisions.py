@@ -41,10 +41,10 @@ def build_failure_view(state: State) -> View:
     result = evaluate_network(state)
     curves, rates = calibration.accuracy_after_refusing(result), calibration.REJECTION_RATES
     answer = (
-        f"Refusing the most doubtful fifth takes accuracy from {format_percent(result.accuracy)} "
-        f"to {format_percent(curves['variance'][FIFTH_INDEX])} by variance, and to "
-        f"{format_percent(curves['margin'][FIFTH_INDEX])} by the margin between the top two "
-        "outputs."
+        "If the GP refuses the fifth of the images with the highest variance, its accuracy goes "
+        f"from {format_percent(result.accuracy)} to "
+        f"{format_percent(curves['variance'][FIFTH_INDEX])}. Refusing those with the smallest "
+        f"margin between its top two outputs gives {format_percent(curves['margin'][FIFTH_INDEX])}."
     )
     lowest = max(np.floor(10 * min(curve.min() for curve in curves.values()) - 0.1) / 10, 0.0)
     rejection_figure = Figure(

@@ -20,7 +20,7 @@ from pages.model.readout import Readout
 from pages.model.setting_types import ChoiceSetting, PointsSetting
 from pages.model.settings import DATASET, TEST, TRAIN
 from pages.model.state import State
-from pages.model.view import Button, Disclosure, View
+from pages.model.view import Button, Disclosure, Paragraph, View
 from pages.views.common.axes import build_hidden_axis, compute_axis_limit
 from pages.views.uncertainty.diagrams import build_diagram, build_output_bars, build_picture_grid
 from pages.views.uncertainty.evaluation import (
@@ -47,10 +47,10 @@ def build_examples_view(state: State) -> View:
     is_grouped = state[GROUPING] != "none"
     result = evaluate_network(state, requires_ranking=state[GROUPING] != "bins")
     view = (_build_group_view if is_grouped else _build_image_view)(state, result)
+    regularization = Paragraph(describe_regularization(result.jitter, result.prior_variance))
     return replace(
         view,
-        notes=[describe_regularization(result.jitter, result.prior_variance)],
-        footer=[Disclosure("More settings", [TEST, NOISE_SHARE])],
+        footer=[Disclosure("More settings", [TEST, NOISE_SHARE, regularization])],
         code=build_evaluation_snippet(state, view.code),
     )
 
@@ -75,7 +75,7 @@ def _build_image_view(state: State, result: Evaluation) -> View:
         ],
         answer=(
             f"{verdict}: the Gaussian process (GP) misreads {format_percent(low, 0)} of the "
-            f"{noun}s in its surer half, and {format_percent(high, 0)} in its less sure half."
+            f"{noun}s that it is surer about, and {format_percent(high, 0)} of the other half."
         ),
         caption=(
             f"This is regression again. A whole {noun} is one input, and each of the ten outputs "
@@ -160,7 +160,11 @@ def _describe_correlations(result: Evaluation) -> str:
     text = f"Image by image, variance and error correlate {format_fixed(result.image_correlation)}"
     if result.correlation is None:
         return f"{text}; a correlation in bins needs at least 300 test images."
-    return f"{text}; averaged in bins of 100 images, {format_fixed(result.correlation)}."
+    verdict = "means" if result.correlation > 0.8 else "does not reliably mean"
+    return (
+        f"On average, a larger variance {verdict} a larger error: in bins of 100 images they "
+        f"correlate {format_fixed(result.correlation)}. {text}."
+    )
 
 
 def _compute_scatter_limits(result: Evaluation) -> tuple[float, float]:
@@ -245,7 +249,7 @@ def _build_example(state: State, result: Evaluation, name: str, title: str, inde
     # Names of more than one character would overlap, so only the answer is named.
     named = list(range(CLASS_COUNT)) if max(map(len, classes)) == 1 else [answer]
     # x is in units of the bars' spacing, and y in those of the outputs.
-    left, right, label_y, heading_y, picture_range = -6.2, 15.6, -0.36, 1.32, (-0.3, 1.2)
+    left, right, label_y, heading_y, picture_range = -6.2, 15.6, -0.36, 1.32, (-0.22, 1.18)
     peak = np.clip(outputs[answer], 0.0, 1.0)
     marks = [
         build_picture_grid("input", image, 1, (left, -1.2), picture_range),
@@ -256,10 +260,13 @@ def _build_example(state: State, result: Evaluation, name: str, title: str, inde
         build_picture_grid("similar", neighbors, 2, (10.3, right), picture_range),
         Labels("variance", left, heading_y, text=[variance], align="left", bold=True),
         Labels("headings", [-3.7, 4.5], [label_y, heading_y], text=["the input", "ten outputs"]),
-        Labels("headings", right, heading_y, text=["most similar in training"], align="right"),
+        Labels("headings", 12.95, [heading_y, label_y], text=["most similar", "in training"]),
     ]
     similar = ", ".join(classes[label] for label in neighbors.labels)
-    description = f"{title}, with {variance}. Most similar in training: {similar}."
+    description = (
+        f"{title}, with {variance} and a largest output of {format_fixed(outputs[answer])}. Most "
+        f"similar in training: {similar}."
+    )
     x, y = build_hidden_axis(left, right), build_hidden_axis(-0.48, 1.45)
     return Figure(name, title, marks, x, y, description=description, width=1.4, phone_aspect=2.4)
 

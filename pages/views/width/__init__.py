@@ -39,9 +39,9 @@ PAGE = Page(
             other_settings=[SEED],
             example_links=[
                 Link("Ten layers", "width?tab=enough&depth=10"),
-                Link("No biases", "width?tab=enough&sigma_b=0"),
-                Link("tanh", "width?tab=enough&activation=tanh"),
-                Link("Inside a wide layer", "width?tab=enough&width=1000&unit=on"),
+                Link("No biases", "width?tab=enough&sigma_b=0&depth=3"),
+                Link("tanh", "width?tab=enough&activation=tanh&depth=3"),
+                Link("Inside a wide layer", "width?tab=enough&width=1000&unit=on&depth=3"),
             ],
         ),
         Tab(
@@ -53,7 +53,7 @@ PAGE = Page(
             get_network=lambda s: MATTHEWS_NETWORK if s[COMPARISON] == "matthews" else s.network,
             example_links=[
                 Link("Ten layers", "width?tab=distance&comparison=theory&depth=10"),
-                Link("tanh", "width?tab=distance&comparison=theory&activation=tanh"),
+                Link("tanh", "width?tab=distance&comparison=theory&activation=tanh&depth=3"),
                 Link("The Bayesian network of Matthews et al.", _MATTHEWS_POSTERIOR),
             ],
         ),
@@ -65,8 +65,8 @@ PAGE = Page(
             other_settings=[SEED],
             default_network=Network(2, 2.0, 0.3, "tanh"),
             example_links=[
-                Link("±1 weights", "width?tab=weights&law=signs"),
-                Link("Cauchy weights", "width?tab=weights&law=stable&alpha=1"),
+                Link("±1 weights", "width?tab=weights&law=signs&depth=2"),
+                Link("Cauchy weights", "width?tab=weights&law=stable&alpha=1&depth=2"),
             ],
         ),
         Tab(
@@ -89,8 +89,8 @@ PAGE = Page(
             other_settings=[SEED],
             default_network=Network(3, 2.5, 0.3, "tanh"),
             example_links=[
-                Link("One unit", "width?tab=bottleneck&bottleneck=1"),
-                Link("64 units", "width?tab=bottleneck&bottleneck=64"),
+                Link("One unit", "width?tab=bottleneck&bottleneck=1&depth=3"),
+                Link("64 units", "width?tab=bottleneck&bottleneck=64&depth=3"),
             ],
         ),
     ],

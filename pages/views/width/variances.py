@@ -94,10 +94,9 @@ def build_variances_view(state: State) -> View:
     return View(
         figures,
         answer=(
-            "Each network’s output is Gaussian with its own variance, and width makes the "
-            f"variances agree. At width {width:,} they are typically {qualifier}"
-            f"**{spread_readout.text}** off the limit; to be within {percent}% takes {qualifier}"
-            f"**width {format_number(required_width)}**."
+            f"It takes {qualifier}**width {format_number(required_width)}** for a random network’s "
+            f"output variance to be typically within {percent}% of the infinite network’s. At "
+            f"width {width:,} it is typically {qualifier}**{spread_readout.text}** off."
         ),
         caption=(
             "Given the layer below, a unit is a sum of Gaussian weights. Its variance, here at "
@@ -125,7 +124,11 @@ def _build_layers_figure(state: State, error: VarianceError) -> Figure:
         ],
         replace(build_layer_axis(depth), range=(0, 1.02 * last_layer)),
         RATIO_AXIS,
-        description=f"The variances of {name} at each layer, relative to the GP’s.",
+        description=(
+            f"The variances of {name} start equal to the GP’s. At the output they run from "
+            f"{format_number(ratios[:, -1].min(), 2)} to {format_number(ratios[:, -1].max(), 2)} "
+            "times it."
+        ),
     )
 
 
@@ -202,8 +205,8 @@ def _build_widths_figure(state: State, error: VarianceError, required_width: int
         Axis("width", x_range, scale="log", ticks=ticks, note="zoomed out" * (decades > 4)),
         RATIO_AXIS,
         description=(
-            "Each dot is one network’s variance over the GP’s. They are typically within "
-            f"{percent}% from width {format_number(required_width)}."
+            "Each dot is one network’s variance over the GP’s. The dots approach 1 as the width "
+            f"grows: typically within {percent}% from width {format_number(required_width)}."
         ),
         width=1.6,
         phone_aspect=1.1,
@@ -229,7 +232,8 @@ def _build_unit_figure(state: State, below: Network, sd: float) -> Figure:
         build_histogram("before φ", before / sd, EDGES, colors.FINITE, 0.7),
         build_histogram("after φ", after * reciprocal(after_rms), EDGES, colors.ACCENT, 0.45),
     ]
-    y_axis = build_stable_axis("density", float(np.asarray(bars[0].y).max()), 1.2, signed=False)
+    peak_before = float(np.asarray(bars[0].y).max())
+    y_axis = build_stable_axis("density", peak_before, 1.2, signed=False)
     top, (centers, density) = y_axis.range[1], np.array([bars[1].x, bars[1].y])
     peaks = [f"↑ {format_number(value, 2)}" for value in density[density > top]]
     z = np.linspace(EDGES[0], EDGES[-1], 101)
@@ -243,5 +247,9 @@ def _build_unit_figure(state: State, below: Network, sd: float) -> Figure:
         ],
         Axis("value ÷ its root mean square", (EDGES[0], EDGES[-1])),
         y_axis,
-        description="Histograms of one unit before and after the activation, with a Gaussian bell.",
+        description=(
+            "Histograms of one unit. A Gaussian’s density peaks at 0.4; this unit’s at "
+            f"{format_number(peak_before, 2)} before φ, and "
+            f"{format_number(density.max(), 2)} after it."
+        ),
     )

@@ -18,6 +18,37 @@ def test_residual_snippet(show, query, depth):
     check_snippet(view, kernels=f"modern, layer {depth}", correlation="modern", variance="modern")
 
 
+@pytest.mark.parametrize(
+    ("query", "blocks", "has_connection"),
+    [
+        ("addition=both", ["layer norm", "ReLU", "linear", "× α", "+"], True),
+        ("addition=residual&activation=tanh", ["tanh", "linear", "× α", "+"], True),
+        ("addition=norm", ["layer norm", "ReLU", "linear"], False),
+    ],
+)
+def test_diagram_follows_the_controls(show, query, blocks, has_connection):
+    view = show(f"architecture?depth=2&{query}")
+    assert get_mark(view, "kernels", "block names").text == blocks  # the last row is the modern one
+    assert ("residual connection" in [m.name for m in view.figures[0].marks]) == has_connection
+
+
+def test_diagram_description(show):
+    description = show("architecture?depth=2&residual_scale=0.75").figures[0].description
+    assert "α = 0.75: layer norm, then ReLU, then linear, then × α, then added" in description
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("", "finds unrelated inputs **almost the same** (correlation 0.93)"),
+        ("", "finds them **distinct** (correlation 0.18)"),
+        ("addition=norm", "finds them **almost the same**"),
+    ],
+)
+def test_residual_answer(show, query, expected):
+    assert expected in show(f"architecture?{query}").answer
+
+
 def test_linear_residual_variance(show):
     """Each layer multiplies the variance by σ_w² when plain, and by 1 + α²σ_w² with a residual."""
     view = show(
@@ -53,7 +84,7 @@ def test_hidden_controls(show, query, expected):
 
 def test_convolution_snippet(show):
     view = show(f"{CONVOLUTION}&shift=-3")
-    check_snippet(view, digit=None, similarity="pooled", accuracy="pooled")
+    check_snippet(view, digit=None, diagram=None, similarity="pooled", accuracy="pooled")
     # The figure adds a faint unshifted copy.
     digit, drawn = run_snippet(view.code)["digit"], get_mark(view, "digit", "pixels").z[::-1]
     np.testing.assert_array_equal(drawn > 128, digit > 128)
@@ -88,7 +119,9 @@ def test_attention_tools_have_no_regime():
 @pytest.mark.slow
 def test_attention_snippet(show):
     view = show("architecture?tab=attention&heads=3")
-    check_snippet(view, outputs="attention layers", weights="weight", kurtosis="excess kurtosis")
+    check_snippet(
+        view, diagram=None, outputs="attention layers", weights="weight", kurtosis="excess kurtosis"
+    )
 
 
 @pytest.mark.slow

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -6,8 +8,9 @@ from nngp_core.arrays import correlation
 from nngp_core.experiments import planes
 from nngp_core.grids import on_circle
 from nngp_core.kernels import layer_kernels
-from pages.views.depth import accuracy
-from pages.views.depth.flattening import find_critical_sigma_w, trace_correlations
+from pages.views.depth import accuracy, flattening
+from pages.views.depth.flattening import trace_correlations
+from pages.views.depth.regimes import find_critical_sigma_w
 from tests.support.views import check_snippet, get_figure, get_mark, get_readout
 
 
@@ -32,12 +35,65 @@ def accuracy_view(show, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("query", "sigma_w", "regime"),
-    [("sigma_b=0.3", "4.19", "chaotic"), ("activation=relu&layer=3", "4.24", "exploding")],
+    ("query", "sigma_w"), [("sigma_b=0.3", "4.19"), ("activation=relu&layer=3", "4.24")]
 )
-def test_flattening_snippet(show, query, sigma_w, regime):
+def test_flattening_snippet(show, query, sigma_w):
     view = show(f"depth?tab=flat&{query}")
-    check_snippet(view, kernels=f"correlation at σ_w = {sigma_w}", contrast=regime)
+    reference = f"correlation at σ_w = {sigma_w}"
+    check_snippet(view, regime="correlation", kernels=reference, contrast="your σ_w = 2.00")
+
+
+@pytest.mark.parametrize("sigma_w", [0.7, 1.12, 3.4])
+def test_main_figure_shows_the_selected_kernel(show, sigma_w):
+    x = on_circle(np.radians(np.arange(0, 360, 6)))
+    expected = correlation(kernel(Network(20, sigma_w, 0.05, "tanh"), x))
+    view = show(f"depth?sigma_w={sigma_w}")
+    assert view.figures[0].name == "regime"
+    np.testing.assert_allclose(get_mark(view, "regime", "correlation").z, expected, atol=1e-6)
+
+
+def test_draws_go_from_constant_to_noise(show):
+    views = [show(f"depth?sigma_w={sigma_w}") for sigma_w in (0.7, 1.12, 3.4)]
+    ordered, critical, chaotic = (np.diff(get_mark(v, "regime", "draws").y).std() for v in views)
+    assert ordered < critical / 10
+    assert critical < chaotic / 3
+
+
+def test_sigma_w_drag_traces_one_network(show, monkeypatch):
+    show("depth?sigma_w=1.5")
+    calls = []
+
+    def record_call(network, sigma_w):
+        calls.append(sigma_w)
+        return trace_correlations(network, sigma_w)
+
+    monkeypatch.setattr(flattening, "trace_correlations", record_call)
+    show("depth?sigma_w=1.5123", dragging=True)
+    assert calls == [[1.5123]]
+
+
+def test_answer_names_the_first_flat_layer(show):
+    layers = layer_kernels(Network(40, 2.0, 0.05, "tanh"), on_circle(np.radians([0, 24, 90])))
+    _, similar, unrelated = correlation(np.array(list(layers)))[:, 0].T
+    assert f"by layer {np.argmax(similar - unrelated < 0.05)}," in show("depth").answer
+
+
+@pytest.mark.parametrize("sigma_b", [0.1, 0.6])
+def test_phases_description_locates_the_edge(show, sigma_b):
+    """Exercise 9 by screen reader: the side changes, and the layer count peaks, at the edge."""
+    critical, grid = critical_sigma_w("tanh", sigma_b), np.arange(1.0, 2.0, 0.05).round(2)
+    views = [show(f"depth?tab=phases&sigma_b={sigma_b}&sigma_w={w}&depth=1") for w in grid]
+    texts = [view.figures[0].description for view in views]
+    counts = [int(re.search(r"takes ([\d,]+) layers", t)[1].replace(",", "")) for t in texts]
+    assert grid[np.argmax(counts)] == pytest.approx(critical, abs=0.05)
+    assert ["below the edge" in text for text in texts] == list(grid < critical)
+    assert not re.search(r"\d\.\d", " ".join(texts))
+
+
+def test_phases_description_layer_count(show):
+    """With χ = σ_w² / 2 = 1/2, a factor of 100 takes log₂ 100 = 6.6 layers."""
+    view = show("depth?tab=phases&activation=relu&sigma_w=1")
+    assert "takes 7 layers" in view.figures[0].description
 
 
 @pytest.mark.parametrize("query", ["", "activation=relu&depth=0"])
@@ -77,9 +133,9 @@ def test_traced_duplicates_in_chaotic_phase():
 @pytest.mark.parametrize(
     ("activation", "expected"),
     [
-        ("tanh", ["Ordered", "Critical", "Chaotic"]),
-        ("relu", ["Bounded", "Critical", "Exploding"]),
-        ("linear", ["Bounded", "Critical", "Exploding"]),
+        ("tanh", ["ordered", "edge", "chaotic"]),
+        ("relu", ["bounded", "edge", "exploding"]),
+        ("linear", ["bounded", "edge", "exploding"]),
     ],
 )
 def test_regime_labels(show, activation, expected):
@@ -88,8 +144,8 @@ def test_regime_labels(show, activation, expected):
 
 def test_no_critical_point(show):
     view = show("depth?tab=flat&activation=gelu&sigma_b=0.1")
-    assert "Critical" not in get_regime_labels(view)
-    assert "no critical weight scale" in view.caption
+    assert "edge" not in get_regime_labels(view)
+    assert "there is no edge" in view.caption
 
 
 def test_selected_contrast_matches_kernel(show):
@@ -108,10 +164,14 @@ def test_interpolated_critical_sigma_w(activation, sigma_b):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("", "flat with **small and large** weights; with **critical** weights it still"),
-        ("tab=flat&layer=0", "all three kernels still tell"),
-        ("tab=flat&activation=relu&layer=40", "all three kernels are flat"),
-        ("tab=flat&sigma_b=0&layer=40", "with **small and critical** weights"),
+        ("tab=flat&sigma_w=0.7", "is **ordered**"),
+        ("tab=flat&sigma_w=0.7", "is **flat**"),
+        ("tab=flat&sigma_w=1.12", "is **near the edge of chaos**"),
+        ("tab=flat&sigma_w=1.12", "still tells"),
+        ("tab=flat&sigma_w=3.4", "is **chaotic**"),
+        ("tab=flat&sigma_w=3.4", "is **flat**"),
+        ("tab=flat&activation=relu&sigma_w=3.4", "is **exploding**"),
+        ("tab=flat&sigma_b=0&sigma_w=0.7&layer=40", "still tells"),
         ("tab=phases&sigma_w=3", "tends to **0.07**"),
         ("tab=phases&activation=relu&sigma_w=1", "halving its distance every layer"),
         ("tab=phases&activation=relu&sigma_w=4", "**1.00** as a power of the depth"),

@@ -39,7 +39,10 @@ def test_evidence_readout(show, reference, stage):
 
 
 def test_answer_names_largest_sd(show, reference):
-    assert f"by ±{2 * np.sqrt(reference[1].max()):.2g}, at x = 0.00" in show("regression").answer
+    assert (
+        f"least sure, ±{2 * np.sqrt(reference[1].max()):.2g}, at x = 0.00"
+        in show("regression").answer
+    )
 
 
 @pytest.mark.parametrize("query", ["stage=prior", "points="])

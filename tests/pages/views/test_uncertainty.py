@@ -51,8 +51,15 @@ class TestExample:
 
 def test_answer_error_rates(show, reference):
     low, high = reference["is_wrong"][np.argsort(reference["variance"])].reshape(2, 50).mean(axis=1)
-    expected = f"{low:.0%} of the digits in its surer half, and {high:.0%} in"
+    expected = f"{low:.0%} of the digits that it is surer about, and {high:.0%} of"
     assert expected in show(f"{SMALL}&tab=examples").answer
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"), [("", "variance means a larger"), ("test=200", "at least 300 test")]
+)
+def test_bins_answer(show, query, expected):
+    assert expected in show(f"uncertainty?grouping=bins&{query}").answer
 
 
 def test_default_answer(show):
@@ -60,7 +67,8 @@ def test_default_answer(show):
 
 
 def test_regularization_note(show):
-    assert "1 × 10⁻¹² of the prior variance" in show(f"{SMALL}&tab=examples").notes[0]
+    (disclosure,) = show(f"{SMALL}&tab=examples").footer
+    assert "1 × 10⁻¹² of the prior variance" in disclosure.elements[-1].text
 
 
 @pytest.mark.parametrize(("tab", "grouping"), [("error", "bins"), ("classes", "classes")])
@@ -135,7 +143,7 @@ def test_variance_ratio(show, reference):
 
 def test_accuracy_after_refusing(show, reference):
     accuracy = 1 - reference["is_wrong"][np.argsort(reference["variance"])[:80]].mean()
-    assert f"to {accuracy:.1%} by variance" in show(f"{SMALL}&tab=failure").answer
+    assert f"to {accuracy:.1%}. Refusing" in show(f"{SMALL}&tab=failure").answer
 
 
 @pytest.mark.slow
@@ -175,8 +183,8 @@ def test_drawing_is_read(show):
 
 def test_scribbles_differ(show):
     link = f"{SMALL}&tab=draw"
-    first = show(link).buttons[1].changes
-    second = show(link, changes=first).buttons[1].changes
+    first = show(link).buttons[-1].changes
+    second = show(link, changes=first).buttons[-1].changes
     assert first["strokes"] != second["strokes"]
 
 
@@ -229,3 +237,8 @@ def test_evidence_answer_scores_the_best_setting(show):
     matrix += max(best["noise_share"], 1e-12) * matrix[0, 0] * np.eye(100)
     outputs = kernel(network, validation.x, train.x) @ np.linalg.solve(matrix, train.y)
     assert f"scores {np.mean(outputs.argmax(axis=1) == validation.labels):.1%}" in view.answer
+
+
+def test_clear_resets_rotation_and_noise(show):
+    clear, *_ = show("uncertainty?tab=draw&strokes=1_2&rotation=90&speckle=0.5&train=100").buttons
+    assert clear.changes == {"strokes": "", "rotation": "0", "speckle": "0"}

@@ -18,7 +18,7 @@ from nngp_core.finite.gaussianity import (
 )
 from nngp_core.grids import graded_line
 from pages.model import colors
-from pages.model.figure import Axis, Figure
+from pages.model.figure import Figure
 from pages.model.formatting import format_number
 from pages.model.marks import Band, Line, Mark, Points, Polygon
 from pages.model.page import Page, Tab

@@ -14,7 +14,7 @@ type SessionEvent =
   | { type: "download" }
   | ({ type: "download"; figure: string; format: string; hasTitle: boolean } & Colors)
   | { type: "respond"; text: string }
-  | { type: "download_responses" }
+  | { type: "download_responses"; lesson: string }
   | ({ type: "share" } & Sharing)
   | { type: "poll" };
 
@@ -72,6 +72,7 @@ interface HostLocation {
 
 interface Layout {
   view: string;
+  step: string;
   title: string;
   columns: { width: number; figures: { name: string; height: number }[] }[];
   panelWidth: number;
@@ -102,14 +103,16 @@ interface HandleSpec {
   axis: "x" | "y";
   origin: number;
   scale: number;
+  isRelative: boolean;
   range: Interval;
   step: number;
   decimals: number;
 }
 
 interface EditorSpec {
-  name: string;
-  mode: "points" | "heights" | "paint" | "strokes" | "brush";
+  /** Of the settings that it edits. Only "erase" uses more than the first. */
+  names: string[];
+  mode: "points" | "heights" | "paint" | "erase" | "strokes" | "brush";
   ranges: [Interval, Interval];
   maxPoints: number;
 }

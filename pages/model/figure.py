@@ -34,6 +34,7 @@ class Handle:
     axis: Literal["x", "y"]
     origin: float = 0.0
     scale: float = 1.0
+    is_relative: bool = False  # a drag adds its displacement / scale to the value instead
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,14 @@ class Editor:
     points: click to add or remove one, drag to move it.
     heights: drag the nearest one up or down.
     paint: drag to leave a trail of points.
+    erase: drag to remove points, also those of `other_settings`.
     strokes: drag to add a row of points, as with a pen.
     brush: drag a rectangle, or click for one of no size.
     """
 
     setting: PointsSetting
-    mode: Literal["points", "heights", "paint", "strokes", "brush"] = "points"
+    mode: Literal["points", "heights", "paint", "erase", "strokes", "brush"] = "points"
+    other_settings: Sequence[PointsSetting] = ()
 
 
 @dataclass(frozen=True, eq=False)

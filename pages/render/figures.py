@@ -34,7 +34,7 @@ def build_figure_parts(figure: Figure) -> dict[str, Json]:
         "handles": [_build_handle_spec(handle) for handle in figure.handles],
         "editor": figure.editor
         and {
-            "name": figure.editor.setting.name,
+            "names": [s.name for s in (figure.editor.setting, *figure.editor.other_settings)],
             "mode": figure.editor.mode,
             "ranges": [figure.editor.setting.x_range, figure.editor.setting.y_range],
             "maxPoints": figure.editor.setting.max_points,
@@ -107,6 +107,7 @@ def _build_handle_spec(handle: Handle) -> Json:
         "axis": handle.axis,
         "origin": float(handle.origin),
         "scale": float(handle.scale),
+        "isRelative": handle.is_relative,
         "range": [setting.minimum, setting.maximum],
         "step": setting.step,
         "decimals": 0 if isinstance(setting, IntegerSetting) else 4,

@@ -31,6 +31,7 @@ class DecisionSurface(NamedTuple):
     slope: float  # of `log_odds` with respect to the output
     accuracy: float | None  # None without test points
     jitter: float
+    test_loss: float  # the mean squared error of the output; NaN without test points
 
     @property
     def probability(self) -> Array:
@@ -46,6 +47,8 @@ class NetworkSnapshot(NamedTuple):
     accuracy: float | None
     units: dict[int, FloatArray]  # by hidden layer: (units, size, size), each scaled into [−1, 1]
     weights: dict[int, FloatArray]  # by the layer that they read, from 0: (units, next units)
+    train_loss: float  # the mean squared error; NaN without points
+    test_loss: float
 
 
 def build_grid(size: int) -> Array:
@@ -64,7 +67,7 @@ def classify_plane(
     net : Network or kernel
         `NTK(net)` gives the mean of infinitely wide networks trained by gradient descent.
     train, test : LabelledPoints
-        Points in the plane. `test` affects only the accuracy.
+        Points in the plane. `test` affects only the accuracy and the test loss.
     size : int
         The number of grid nodes along each axis.
 
@@ -88,13 +91,14 @@ def classify_plane(
     class_scores = np.outer(posterior.predict_leave_one_out(), [-0.5, 0.5])
     slope, biases = fit_calibration(class_scores, train.labels)
     mean, variance = posterior.predict(build_grid(validate_integer("size", size, minimum=2)))
-    offset = biases[1] - biases[0]
+    offset, test_outputs = biases[1] - biases[0], posterior.mean(test.x)
     return DecisionSurface(
         (slope * mean + offset).reshape(size, size),
         np.sqrt(posterior.best_scale * variance).reshape(size, size),
         slope,
-        test.compute_accuracy(slope * posterior.mean(test.x) + offset),
+        test.compute_accuracy(slope * test_outputs + offset),
         posterior.jitter,
+        _compute_loss(test_outputs, test),
     )
 
 
@@ -113,7 +117,7 @@ def train_classifier(
     net : Network
         The prior of the initial weights. With `sigma_b` = 0 the network has no biases to train.
     train, test : LabelledPoints
-        Points in the plane. `test` affects only the accuracy.
+        Points in the plane. `test` affects only the accuracy and the test loss.
     width, step_count, seed : int
 
     Yields
@@ -137,18 +141,24 @@ def train_classifier(
     validate_integer("step_count", step_count)
     layer_sizes = 2, validate_integer("width", width, minimum=1), 1
     model = TrainableEnsemble(net, layer_sizes, seed=seed, dtype=np.float64)
-    yield _take_snapshot(model, test, 0)
+    yield _take_snapshot(model, train, test, 0)
     trainable = slice(None, None, 1 if net.sigma_b else 2)  # weights and biases alternate
     batch = train.x, train.y[:, None], LEARNING_RATE / width**0.5
     batches = repeat(batch, step_count + 1 if step_count and len(train.x) else 0)
     for step, _ in enumerate(model.train(batches, "adam", trainable)):
         progress.report(step / step_count)
         if step and step % SNAPSHOT_INTERVAL == 0:
-            yield _take_snapshot(model, test, step)
+            yield _take_snapshot(model, train, test, step)
 
 
-def _take_snapshot(model: TrainableEnsemble, test: LabelledPoints, step: int) -> NetworkSnapshot:
-    outputs = model(np.vstack([build_grid(GRID_SIZE), test.x]))[0, :, 0]
+def _compute_loss(outputs: FloatArray, points: LabelledPoints) -> float:
+    return float(np.mean((outputs - points.y) ** 2)) if len(outputs) else np.nan
+
+
+def _take_snapshot(
+    model: TrainableEnsemble, train: LabelledPoints, test: LabelledPoints, step: int
+) -> NetworkSnapshot:
+    outputs = model(np.vstack([build_grid(GRID_SIZE), test.x, train.x]))[0, :, 0]
     if not np.isfinite(outputs).all():
         raise InputError("The finite network's outputs overflow: lower depth or sigma_w.")
     activations, _ = model.run_forward(build_grid(UNIT_GRID_SIZE))
@@ -159,11 +169,13 @@ def _take_snapshot(model: TrainableEnsemble, test: LabelledPoints, step: int) ->
         values = activations[layer][0, :, recorded].T.reshape(-1, UNIT_GRID_SIZE, UNIT_GRID_SIZE)
         peaks = np.abs(values).max(axis=(1, 2), keepdims=True)
         units[layer] = (values / np.where(peaks > 0, peaks, 1.0)).astype(np.float32)
-    image = np.clip(outputs[: GRID_SIZE**2], -1, 1).astype(np.float32)
+    image, test_outputs, train_outputs = np.split(outputs, np.cumsum([GRID_SIZE**2, len(test.x)]))
     return NetworkSnapshot(
         step,
-        image.reshape(GRID_SIZE, GRID_SIZE),
-        test.compute_accuracy(outputs[GRID_SIZE**2 :]),
+        np.clip(image, -1, 1).astype(np.float32).reshape(GRID_SIZE, GRID_SIZE),
+        test.compute_accuracy(test_outputs),
         units,
         {layer: model.parameters[2 * layer][0, recorded, recorded].copy() for layer in layers},
+        _compute_loss(train_outputs, train),
+        _compute_loss(test_outputs, test),
     )

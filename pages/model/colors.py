@@ -13,6 +13,9 @@ GUIDE = "#888c94"
 DATA = "foreground"
 
 DIVERGING: ColorScale = ("#8c3b00", "#e9a663", "#f5f5f2", "#74abe0", "#123f7a")
+# The two classes of a classification. They differ in lightness, and along the blue–yellow axis.
+CLASSES = "#ffe32e", "#cc2f9a"
+CLASS_SCALE: ColorScale = ("#ecdf6b", "#f5f5f2", "#dc8cc6")  # lighter than the points on it
 BLUES: ColorScale = ("#f5f5f2", "#74abe0", "#123f7a")
 GRAYS: ColorScale = ("#ffffff", "#14171c")
 # Samples of the viridis scale (Smith and van der Walt, CC0).

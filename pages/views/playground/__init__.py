@@ -7,6 +7,10 @@ from pages.model.settings import SEED
 from pages.model.view import Link
 from pages.views.playground import classification, features
 
+_CLASSIFY_LINK = "playground?tab=classify"
+_SPIRALS_LINK = f"{_CLASSIFY_LINK}&pattern=spirals&prediction=nngp"
+_UNITS_LINK = f"{_SPIRALS_LINK}&depth=2&sigma_b=0.6&detail=units&training_step=1000&more=on"
+
 PAGE = Page(
     "playground",
     "Playground",
@@ -20,17 +24,17 @@ PAGE = Page(
             controls=[
                 classification.PATTERN,
                 classification.BRUSH,
-                classification.PREDICTION,
                 classification.STEP,
-                classification.WIDTH,
-                classification.SCATTER,
+                *classification.FURTHER_CONTROLS,
             ],
-            other_settings=[*classification.PAINTED, SEED],
+            other_settings=[classification.MORE, *classification.PAINTED, SEED],
             example_links=[
-                Link("Paint your own", "playground?tab=classify&pattern=painted"),
-                Link("No hidden layer", "playground?tab=classify&depth=0"),
-                Link("No biases", "playground?tab=classify&sigma_b=0"),
-                Link("Only two units", "playground?tab=classify&width=2"),
+                Link("Paint your own", f"{_CLASSIFY_LINK}&pattern=painted&brush=blue"),
+                Link("Where it is unsure", f"{_CLASSIFY_LINK}&prediction=sd&more=on"),
+                Link("No hidden layer", f"{_SPIRALS_LINK}&depth=0"),
+                Link("No biases", f"{_SPIRALS_LINK}&depth=2&sigma_b=0"),
+                Link("What the units learn", f"{_UNITS_LINK}&width=8"),
+                Link("Only two units", f"{_UNITS_LINK}&width=2"),
             ],
         ),
         Tab(
@@ -42,7 +46,7 @@ PAGE = Page(
             get_network=lambda _: feature_learning.NETWORK,
             example_links=[
                 Link("Before training", "playground?tab=features&feature_step=0"),
-                Link("No irrelevant inputs", "playground?tab=features&inputs=2"),
+                Link("No irrelevant inputs", "playground?tab=features&inputs=2&feature_step=500"),
             ],
         ),
     ],

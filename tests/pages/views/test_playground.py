@@ -1,7 +1,12 @@
+import colorsys
+from itertools import product
+
 import numpy as np
 import pytest
 
+from nngp_core.data.two_class import generate_points
 from nngp_core.experiments.playground import build_grid
+from pages.model import colors
 from pages.scheduler.base import InlineScheduler
 from pages.views.playground.classification import build_contour
 from tests.support.views import check_snippet, get_figure, get_mark, get_readout
@@ -13,15 +18,61 @@ PAINTED = f"playground?pattern=painted&brown={BROWN}&blue={BLUE}"
 @pytest.mark.parametrize(
     ("link", "heatmap"),
     [
-        ("playground", "chance of blue"),
-        ("playground?prediction=ntk&training_step=15&scatter=0.25", "chance of blue"),
+        ("playground", "chance of pink"),
+        ("playground?prediction=ntk&training_step=15&scatter=0.25", "chance of pink"),
         ("playground?prediction=sd&pattern=circle&depth=0", "standard deviation"),
-        (PAINTED, "chance of blue"),
-        ("playground?pattern=painted", "chance of blue"),
+        (PAINTED, "chance of pink"),
+        ("playground?pattern=painted", "chance of pink"),
     ],
 )
 def test_classification_snippet(show, link, heatmap):
-    check_snippet(show(link), infinite=heatmap, finite="output", units=None)  # units is a diagram
+    check_snippet(show(link), infinite=heatmap, finite="output", loss="finite, test")
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [("", "loss"), ("detail=units", "units"), ("figure=units", "units")],
+)
+def test_third_figure(show, query, expected):
+    assert show(f"playground?{query}").figures[2].name == expected
+
+
+def test_no_comparison_before_training(show):
+    view = show("playground")
+    readout = get_readout(view, "Finite network, test accuracy")
+    assert "has seen no labels yet" in view.answer
+    assert f"{readout.value:.1%}" not in view.answer
+    assert readout.text.endswith("(untrained)")
+
+
+def test_losses_of_linear_networks(show):
+    """Without hidden layers, both networks tend to the least-squares plane."""
+    view = show("playground?pattern=moons&depth=0&training_step=1000")
+    train, test = generate_points("moons", 80, seed=0), generate_points("moons", 200, seed=1)
+    weights = np.linalg.lstsq(np.c_[train.x, np.ones(80)], train.y)[0]
+    for name, points in (
+        ("finite, training", train),
+        ("finite, test", test),
+        ("infinite, test", test),
+    ):
+        expected = np.mean((points.x @ weights[:2] + weights[2] - points.y) ** 2)
+        assert np.ravel(get_mark(view, "loss", name).y)[-1] == pytest.approx(expected, rel=1e-3)
+
+
+def test_class_colors_are_distinct_from_networks():
+    def get_hue(color):
+        return 360 * colorsys.rgb_to_hsv(*bytes.fromhex(color[1:]))[0]
+
+    class_colors = *colors.CLASSES, *colors.CLASS_SCALE[::2]
+    for first, second in product(class_colors, (colors.GP, colors.FINITE, colors.TRAINED)):
+        assert abs(get_hue(first) - get_hue(second)) > 15
+
+
+def test_more_settings_button(show):
+    view = show("playground")
+    expanded = show("playground", changes=view.buttons[-1].changes)
+    assert "width" in [setting.name for setting in view.hidden_controls]
+    assert [setting.name for setting in expanded.hidden_controls] == ["brush"]
 
 
 def test_features_snippet(show):
@@ -38,15 +89,15 @@ def test_contour_of_circle():
 
 
 def test_painted_surface_orientation(show):
-    chance = get_mark(show(PAINTED), "infinite", "chance of blue").z
+    chance = get_mark(show(PAINTED), "infinite", "chance of pink").z
     assert chance[20, 10] < 0.1  # at (−1, 0)
     assert chance[20, 30] > 0.9
 
 
 def test_painted_points_held_out(show):
     view = show(PAINTED)
-    assert get_mark(view, "infinite", "blue test points").y.tolist() == [-0.25, 1.0]
-    assert len(get_mark(view, "infinite", "blue training points").y) == 8
+    assert get_mark(view, "infinite", "pink test points").y.tolist() == [-0.25, 1.0]
+    assert len(get_mark(view, "infinite", "pink training points").y) == 8
     assert get_readout(view, "Infinite network, test accuracy").value == 1
 
 
@@ -58,6 +109,11 @@ def test_brush_selects_setting(show, brush):
 def test_clear_button(show):
     buttons = {button.label: button for button in show(PAINTED).buttons}
     assert buttons["Clear"].changes == {"brown": "", "blue": ""}
+
+
+def test_clear_button_deselects_eraser(show):
+    buttons = {button.label: button for button in show(f"{PAINTED}&brush=eraser").buttons}
+    assert buttons["Clear"].changes["brush"] == "blue"
 
 
 @pytest.mark.parametrize(
@@ -75,7 +131,7 @@ def test_answer_with_few_points(show, points, expected):
 def test_drag_surface_is_subset_of_final(show):
     link, scheduler = "playground?sigma_w=2", InlineScheduler()
     coarse, final = (show(link, dragging=flag, scheduler=scheduler) for flag in (True, False))
-    z = [get_mark(view, "infinite", "chance of blue").z for view in (coarse, final)]
+    z = [get_mark(view, "infinite", "chance of pink").z for view in (coarse, final)]
     np.testing.assert_allclose(z[0], z[1][::2, ::2], atol=1e-9)
     assert coarse.readouts == final.readouts
 
@@ -83,7 +139,7 @@ def test_drag_surface_is_subset_of_final(show):
 def test_drag_trains_only_repeated_network(show):
     link, scheduler = "playground?training_step=20", InlineScheduler()
     first, second = (show(link, dragging=True, scheduler=scheduler) for _ in range(2))
-    assert first.answer.endswith("before training.")
+    assert "has seen no labels yet" in first.answer
     assert second.answer.endswith("after 20 steps.")
 
 

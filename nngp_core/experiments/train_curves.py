@@ -41,6 +41,7 @@ class TrainingRun:
     """The frames so far. If training diverged, they end at the last finite one."""
 
     frames: tuple[TrainingFrame, ...]
+    final_mean: Array  # the `infinite_width_mean` of the last step, which is known in advance
     has_diverged: bool = False
 
 
@@ -118,6 +119,15 @@ def train_curves(
     mode_limits = compute_kernel(net, grid, inputs) @ modes
     mode_limits *= modes.T @ targets / (len(inputs) * curvatures)
 
+    @np.errstate(all="ignore")
+    def predict_mean(step: int) -> Array:
+        # A step multiplies each eigenmode's residual by 1 − rate · λ (Jacot et al., 2018).
+        residuals = np.clip(
+            (1 - sgd_rate * curvatures) ** step, -DIVERGENCE_FACTOR, DIVERGENCE_FACTOR
+        )
+        return np.asarray(mode_limits @ (1 - residuals))
+
+    final_mean = predict_mean(step_count)
     model = TrainableEnsemble(net, (1, width, 1), count, seed, ntk_parameterisation=True)
     trainable = slice(-2 if last_layer_only else 0, None)
     batches = repeat((inputs[:, None], targets[:, None], learning_rate), step_count + 1)
@@ -127,15 +137,12 @@ def train_curves(
         with np.errstate(all="ignore"):
             loss = float(losses.mean())
             if step in frame_steps:
-                # A step multiplies each eigenmode's residual by 1 − rate · λ (Jacot et al., 2018).
-                residuals = (1 - sgd_rate * curvatures) ** step
-                mean = mode_limits @ (1 - np.clip(residuals, -DIVERGENCE_FACTOR, DIVERGENCE_FACTOR))
                 curves = model(grid[:, None])[..., 0].astype(np.float64)
-                frames += (TrainingFrame(step, curves, loss, mean),)
+                frames += (TrainingFrame(step, curves, loss, predict_mean(step)),)
         is_bounded = loss < DIVERGENCE_FACTOR * (1 + frames[0].loss)
         if not is_bounded or not np.isfinite(frames[-1].curves).all():
-            yield TrainingRun(frames[:-1], has_diverged=True)
+            yield TrainingRun(frames[:-1], final_mean, has_diverged=True)
             return
         if step in frame_steps:
-            yield TrainingRun(frames)
+            yield TrainingRun(frames, final_mean)
         progress.report(step / step_count)

@@ -7,7 +7,8 @@ from pages.model.view import Link
 from pages.views.common.datasets import add_dataset_guard
 from pages.views.training import curves, images
 
-_CUSTOM_LINK = "training?tab=watch&method=custom&time=100&step_size={}&optimiser={}&layers={}"
+_TRAINED_LINK = "training?tab=watch&time=100&width={}&method={}"
+_CUSTOM_LINK = _TRAINED_LINK.format(200, "custom") + "&step_size={}&optimiser={}&layers={}"
 
 PAGE = Page(
     "training",
@@ -24,8 +25,8 @@ PAGE = Page(
             defaults={curves.TIME.name: "0"},
             infer_settings=curves.infer_method,
             example_links=[
-                Link("After training", "training?tab=watch&method=standard&time=100"),
-                Link("Narrow networks", "training?tab=watch&width=4"),
+                Link("After training", _TRAINED_LINK.format(200, "standard")),
+                Link("Narrow networks", _TRAINED_LINK.format(4, "standard")),
                 Link("Only the last layer", _CUSTOM_LINK.format(1, "sgd", "last")),
                 Link("Adam", _CUSTOM_LINK.format(1, "adam", "all")),
                 Link("Too large a step", _CUSTOM_LINK.format(3, "sgd", "last")),

@@ -22,7 +22,7 @@ from pages.model.figure import Axis, Figure, Handle
 from pages.model.formatting import format_count, format_number
 from pages.model.jobs import ResultPending
 from pages.model.links import Query
-from pages.model.marks import Line, Mark, Points
+from pages.model.marks import Band, Line, Mark, Points
 from pages.model.page import TAB
 from pages.model.readout import Readout
 from pages.model.setting_types import ChoiceSetting, IntegerSetting, NumberSetting
@@ -51,8 +51,11 @@ X, Y = np.array([-1.2, -0.7, -0.2, 0.6, 1.1]), np.array([-0.4, 0.9, -0.8, 1.2, 0
 GRID = graded_line(1.5, 81)
 STEPS = list_frame_steps()
 TIMES = np.linspace(0, TIME.maximum, len(STEPS))  # the slider's position at each frame
+STEP_TICKS = {float(np.interp(step, STEPS, TIMES)): f"{step:,}" for step in (0, 10, 100, 1000)}
+STEP_AXIS = Axis("steps", (-3, TIME.maximum + 3), ticks=STEP_TICKS)
 MIN_LOSS = 1e-8  # below it, float32 rounding dominates
-MAX_OUTPUT = 3.0
+MAX_OUTPUT = 2.4
+MIN_GAP = 0.005  # between two means that a reader can tell apart
 
 
 class TrainingOptions(NamedTuple):
@@ -91,29 +94,36 @@ def build_curves_view(state: State) -> View:
     run = _get_run(state, options)
     index = min(round(state[TIME] / TIME.maximum * (len(STEPS) - 1)), len(run.frames) - 1)
     frame, (gp_mean, gp_sd) = run.frames[index], state.jobs.compute(_compute_posterior, network)
-    count, answer = len(frame.curves), _format_answer(frame, gp_mean, options)
-    marks: list[Mark] = [
-        build_band("GP ± 2 sd", GRID, gp_mean, 2 * gp_sd, colors.GP),
+    count, gap = len(frame.curves), _compute_distance(run.final_mean, gp_mean)
+    verdict = _format_verdict(options, network.depth, gap)
+    answer = f"{verdict} {_format_progress(frame, gp_mean, options)}"
+    marks: list[Mark] = [build_band("GP ± 2 sd", GRID, gp_mean, 2 * gp_sd, colors.GP)]
+    description = f"{count} networks and the GP, on five points. {answer.replace('*', '')}"
+    if options.has_theory and not options.last_layer_only and gap >= MIN_GAP:
+        edges = gp_mean, run.final_mean
+        marks.append(Band("gap in theory", GRID, edges, colors.NTK, opacity=0.4))
+        description += f" The theory ends {format_number(gap, 2)} from the GP’s mean."
+    marks += [
         Line("GP mean", GRID, gp_mean, colors.GP),
         Line(f"{count} networks", GRID, frame.curves, colors.TRAINED, width=1, opacity=0.35),
         Line("their mean", GRID, frame.curves.mean(axis=0), colors.TRAINED, width=3.4),
     ]
     if options.has_theory and frame.step:
-        name = "last-layer theory" if options.last_layer_only else "NTK prediction"
-        marks.append(Line(name, GRID, frame.infinite_width_mean, colors.NTK, dash="dash"))
+        marks.append(Line("theory", GRID, frame.infinite_width_mean, colors.NTK, dash="dash"))
     ensemble = Figure(
         "ensemble",
         f"After {format_count(frame.step, 'step')}" if frame.step else "Before training",
         [*marks, Points("data", X, Y, colors.DATA, size=11, outline=True)],
         Axis("input x", (-1.5, 1.5)),
         Axis("output y", (-MAX_OUTPUT, MAX_OUTPUT)),
-        description=f"{count} networks, five points and the GP. {answer.replace('*', '')}",
-        width=2.6,
+        description=description,
+        width=2.4,
+        phone_aspect=1.1,
     )
     keywords = ", ".join(f"{name}={value!r}" for name, value in options._asdict().items())
     keywords = keywords.replace("network_count", "count")  # a NamedTuple has a method `count`
     return View(
-        [ensemble, _build_loss_figure(run, index)],
+        [ensemble, _build_distance_figure(run, index, gp_mean), _build_loss_figure(run, index)],
         answer=answer,
         caption=_format_caption(frame.step, options, network.depth),
         readouts=[Readout("Steps", frame.step, ".0f")],
@@ -133,6 +143,9 @@ def build_curves_view(state: State) -> View:
             options = dict({keywords})
             run = compute_cached(train_curves, net, x, y, grid, *options.values())
             ensemble = next(frame.curves for frame in run.frames if frame.step == {frame.step})
+            gp_mean = condition(net, x, y, jitter={DEFAULT_JITTER}).mean(grid)
+            errors = [frame.curves.mean(axis=0) - gp_mean for frame in run.frames]
+            distance = np.sqrt(np.mean(np.square(errors), axis=1))
             loss = [max(frame.loss, {MIN_LOSS}) for frame in run.frames]""",
         ),
     )
@@ -160,43 +173,56 @@ def _compute_posterior(network: Network) -> tuple[Array, Array]:
     return mean, np.sqrt(variance)
 
 
-def _format_answer(frame: TrainingFrame, gp_mean: Array, options: TrainingOptions) -> str:
+def _compute_distance(first: Array, second: Array) -> float:
+    return float(np.sqrt(np.mean((first - second) ** 2)))
+
+
+def _format_verdict(options: TrainingOptions, depth: int, gap: float) -> str:
+    """Answer the page's question. `gap` is from the GP's mean to the theory's final mean."""
+    gp = "the Gaussian process (GP)"
+    if not options.has_theory:
+        return f"**No.** Steps this large carry wide networks away from {gp}."
+    if options.optimiser == "sgd" and (options.last_layer_only or not depth):
+        return f"**Only if the last layer alone learns,** as here: wide networks head for {gp}."
+    if gap < MIN_GAP and not (options.last_layer_only and depth):
+        return f"**Not in general,** but this network’s training heads for the mean of {gp}."
+    if options.optimiser == "adam":
+        return f"**No.** Adam follows neither {gp} nor the theory of plain gradient steps."
+    return f"**No.** In theory, training follows a related kernel, not {gp}."
+
+
+def _format_progress(frame: TrainingFrame, gp_mean: Array, options: TrainingOptions) -> str:
     if not frame.step:
-        return (
-            f"Before training, these {len(frame.curves)} networks are random functions that know "
-            "nothing of the five points. Press **Play** to train them."
-        )
-    errors = frame.curves.mean(axis=0) - [gp_mean, frame.infinite_width_mean]
-    gp_gap, theory_gap = (format_number(rms, 2) for rms in np.sqrt(np.mean(errors**2, axis=1)))
-    answer = f"After {format_count(frame.step, 'step')}, the networks’ mean is typically "
-    answer += f"**{gp_gap}** from the GP’s mean"
-    if options.has_theory:
-        theory = "last-layer theory" if options.last_layer_only else "neural tangent kernel (NTK)"
-        answer += f", and **{theory_gap}** from the prediction of the {theory}"
-    return f"{answer}."
+        return f"Press **Play** to train {len(frame.curves)} networks on five points."
+    gp_gap, theory_gap = (
+        format_number(_compute_distance(frame.curves.mean(axis=0), other), 2)
+        for other in (gp_mean, frame.infinite_width_mean)
+    )
+    theory = f"**{theory_gap}** from the theory and " if options.has_theory else ""
+    return f"The networks’ mean is {theory}**{gp_gap}** from the GP."
 
 
 def _format_caption(step: int, options: TrainingOptions, depth: int) -> str:
     if not step:
         return (
-            "The blue band is what the Gaussian process (GP) of these networks concludes from the "
-            "points, with no training at all. In each step of training, a network changes its "
-            "weights a little to reduce its loss: its squared error at the points."
+            "Blue is what the Gaussian process concludes from the points. In each step of "
+            "training, a network changes its weights a little to reduce its loss: its squared "
+            f"error at the points. Any purple is the gap left after {STEPS[-1]:,} steps."
         )
     if options.optimiser == "adam":
-        text = "The dashed line is the theory for plain gradient steps, which Adam does not follow."
+        text = "The dashed line is the theory for plain gradient steps, which Adam rescales."
     elif not options.has_theory:
         text = "Each step is so large that, at infinite width, it overshoots the points."
     elif options.last_layer_only or not depth:
         text = (
-            "Only the last layer learns, so the mean of many wide networks follows the dashed "
-            "line, which heads for the mean of the Gaussian process (GP)."
+            "With no hidden layer that learns, training uses the Gaussian process’s own kernel. "
+            "The dashed line, the mean of infinitely wide networks, can take many steps to arrive."
         )
     else:
         text = (
-            "The Gaussian process (GP) describes random networks. Small gradient steps follow a "
-            "second kernel, the NTK, which says how a step at one input moves the output at "
-            "another. The dashed line is its prediction for the mean of infinitely wide networks."
+            "The related kernel is the neural tangent kernel (NTK): how a step at one input moves "
+            "the output at another. The dashed line is its prediction for the mean of infinitely "
+            "wide networks; a finite one’s kernel also changes as it learns."
         )
     return f"{text} Distances are root mean squares."
 
@@ -214,25 +240,49 @@ def _iterate_warnings(
         yield "Infinitely wide networks diverge at this step size, so there is no theory."
 
 
+def _build_distance_figure(run: TrainingRun, index: int, gp_mean: Array) -> Figure:
+    distances = [_compute_distance(f.curves.mean(axis=0), gp_mean) for f in run.frames]
+    return Figure(
+        "distance",
+        "Their mean’s distance from the GP’s",
+        [
+            Line("GP", STEP_AXIS.range, 0, colors.GP, legend=False),
+            *_build_history_marks(distances, index),
+        ],
+        STEP_AXIS,
+        Axis("", (-0.05, max(1.0, 1.1 * distances[0]))),
+        description=(
+            f"The distance starts at {format_number(distances[0], 2)}, and is "
+            f"{format_number(distances[index], 2)} at step {run.frames[index].step:,}."
+        ),
+        phone_aspect=2.0,
+        handles=[Handle(TIME, "x")],
+    )
+
+
 def _build_loss_figure(run: TrainingRun, index: int) -> Figure:
-    losses = np.maximum([frame.loss for frame in run.frames], MIN_LOSS)
-    times, top = TIMES[: len(losses)], 10 ** max(np.ceil(np.log10(losses.max())), 2)
-    ticks = {float(np.interp(step, STEPS, TIMES)): f"{step:,}" for step in (0, 10, 100, 1000)}
-    marks = [
-        Line("whole run", times, losses, width=1.2, opacity=0.6, legend=False),
-        Line("so far", times[: index + 1], losses[: index + 1], colors.TRAINED, legend=False),
-        Points("now", times[index], losses[index], colors.TRAINED, size=12, legend=False),
-    ]
+    losses = [max(frame.loss, MIN_LOSS) for frame in run.frames]
+    top = 10 ** max(np.ceil(np.log10(max(losses))), 2)
     return Figure(
         "loss",
         "Training loss, down to 10⁻⁸",
-        marks,
-        Axis("steps", (-3, TIME.maximum + 3), ticks=ticks),
+        _build_history_marks(losses, index),
+        STEP_AXIS,
         Axis("", (MIN_LOSS / 2, top), scale="log"),
         description=(
             f"The loss starts at {format_number(losses[0])}, and is "
             f"{format_number(run.frames[index].loss)} at step {run.frames[index].step:,}."
         ),
+        below=True,
         phone_aspect=2.0,
         handles=[Handle(TIME, "x")],
     )
+
+
+def _build_history_marks(values: list[float], index: int) -> list[Mark]:
+    """Build the curve of one value for each frame, emphasised up to the frame at `index`."""
+    return [
+        Line("whole run", TIMES[: len(values)], values, width=1.2, opacity=0.6, legend=False),
+        Line("so far", TIMES[: index + 1], values[: index + 1], colors.TRAINED, legend=False),
+        Points("now", TIMES[index], values[index], colors.TRAINED, size=12, legend=False),
+    ]

@@ -91,7 +91,7 @@ def test_first_frame_is_unchanged_on_release(show):
     ],
 )
 def test_curves_snippet(show, link):
-    check_snippet(show(link), ensemble="20 networks", loss="whole run")
+    check_snippet(show(link), ensemble="20 networks", distance="whole run", loss="whole run")
 
 
 @pytest.mark.slow
@@ -112,10 +112,42 @@ def test_answer_matches_curves(show):
     mean = get_mark(view, "ensemble", "20 networks").y.mean(axis=0)
     gp_gap, ntk_gap = (
         np.linalg.norm(mean - get_mark(view, "ensemble", name).y) / len(mean) ** 0.5
-        for name in ("GP mean", "NTK prediction")
+        for name in ("GP mean", "theory")
     )
-    assert f"**{gp_gap:.2g}** from the GP’s mean, and **{ntk_gap:.2g}**" in view.answer
-    assert "neural tangent kernel (NTK)" in view.answer
+    assert f"**{ntk_gap:.2g}** from the theory and **{gp_gap:.2g}** from the GP." in view.answer
+    assert get_mark(view, "distance", "now").y == pytest.approx(gp_gap)
+    assert "neural tangent kernel (NTK)" in view.caption
+
+
+@pytest.mark.parametrize(
+    ("query", "expected", "has_gap"),
+    [
+        ("", "**No.** In theory, training follows a related kernel", True),
+        ("depth=2&sigma_w=1.5&sigma_b=0.5&activation=relu", "**No.** In theory", True),
+        ("optimiser=adam", "**No.** Adam", True),
+        ("optimiser=adam&layers=last", "**No.** Adam", False),
+        ("step_size=3&layers=last", "**No.** Steps this large", False),
+        ("layers=last", "**Only if the last layer alone learns", False),
+        ("depth=0", "**Only if the last layer alone learns", False),
+        ("depth=0&optimiser=adam", "**Not in general", False),
+        ("activation=relu&sigma_b=0", "**Not in general", False),  # both kernels have rank 2
+    ],
+)
+def test_verdict_before_training(show, query, expected, has_gap):
+    view = show(f"training?{query}", dragging=True)
+    mark_names = [mark.name for mark in get_figure(view, "ensemble").marks]
+    assert view.answer.startswith(expected)
+    assert ("gap in theory" in mark_names) == has_gap
+
+
+@pytest.mark.slow
+def test_trained_mean_ends_at_edge_of_gap(show):
+    view = show("training?tab=watch&time=100")
+    mean = get_mark(view, "ensemble", "their mean").y
+    gp_error, ntk_error = np.linalg.norm(
+        get_mark(view, "ensemble", "gap in theory").y - mean, axis=1
+    )
+    assert ntk_error < gp_error / 2
 
 
 @pytest.mark.slow

@@ -1,7 +1,6 @@
-"""The paper's Table 2 beside our recorded results: as curves, and row by row."""
+"""The paper's Table 2 beside our recorded results: as differences, and row by row."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
 from statistics import mean
@@ -17,9 +16,9 @@ from nngp_core.experiments.task import EXACT, PAPER_GRID
 from nngp_core.runtime import progress
 from pages.model import colors
 from pages.model.figure import Axis, Figure
-from pages.model.formatting import format_fixed, format_percent
+from pages.model.formatting import format_fixed
 from pages.model.jobs import Cost, ResultPending
-from pages.model.marks import Line, Mark, Points, Symbol
+from pages.model.marks import Line, Mark, Points
 from pages.model.setting_types import ChoiceSetting, TextSetting
 from pages.model.state import State
 from pages.model.view import Button, Disclosure, TextTable, View
@@ -38,59 +37,54 @@ METHOD_CAPTION = (
     "command `nngp reproduce`."
 )
 SIZE_AXIS = build_log_axis("training images", [100, 1000, 10_000, 50_000])
-ACCURACY_TICKS = {"mnist": (70, 80, 90, 100), "cifar10": (20, 30, 40, 50, 60)}
-# By model: the symbol and size for each activation. A ring leaves a diamond visible.
-SYMBOLS: dict[str, list[tuple[Symbol, int]]] = {
-    "nngp": [("diamond", 8), ("cross", 8)],
-    "trained": [("ring", 14), ("square", 7)],
-}
+MAX_TIE = 0.01  # a smaller mean difference in accuracy is described as a tie
 
 type Curve = dict[int, float]  # by the number of training images
 
 
 class Series(NamedTuple):
-    label: str
     model: str
     kernel_method: str | None  # None for the accuracies that the paper reports
+
+
+OUR_NNGP, OUR_TRAINED = Series("nngp", EXACT), Series("trained", EXACT)
+PAPER_NNGP, PAPER_TRAINED = Series("nngp", None), Series("trained", None)
+PAPER_METHOD = Series("nngp", PAPER_GRID)
+
+
+class Difference(NamedTuple):
+    """The accuracies of `first` minus those of `second`."""
+
+    label: str
     color: str
+    first: Series
+    second: Series
 
 
-OUR_NNGP = Series("our NNGP", "nngp", EXACT, colors.GP)
-OUR_TRAINED = Series("our trained", "trained", EXACT, colors.TRAINED)
-PAPER_NNGP = Series("paper’s NNGP", "nngp", None, colors.GP)
-PAPER_TRAINED = Series("paper’s trained", "trained", None, colors.TRAINED)
-PAPER_METHOD = Series("paper’s method", "nngp", PAPER_GRID, colors.ACCENT)
+PAPER_LEAD = Difference("in the paper", colors.DATA, PAPER_NNGP, PAPER_TRAINED)
+OUR_LEAD = Difference("in our runs", colors.GP, OUR_NNGP, OUR_TRAINED)
+METHOD_GAP = Difference("NNGP, paper’s method", colors.ACCENT, PAPER_METHOD, PAPER_NNGP)
+EXACT_GAP = Difference("NNGP, exact", colors.GP, OUR_NNGP, PAPER_NNGP)
+TRAINED_GAP = Difference("trained", colors.TRAINED, OUR_TRAINED, PAPER_TRAINED)
+GAPS = [TRAINED_GAP, EXACT_GAP, METHOD_GAP]
 
 
 def build_claim_view(state: State) -> View:
     activations = ["relu", "tanh"] if state[ROWS] == "both" else [state[ROWS]]
     paper_wins, our_wins = (
         f"{sum(gap >= 0 for gap in gaps)} of {len(gaps)}"
-        for gaps in (
-            _list_gaps(PAPER_NNGP, PAPER_TRAINED, list(DATASETS), activations),
-            _list_gaps(OUR_NNGP, OUR_TRAINED, list(DATASETS), activations),
-        )
+        for gaps in (_list_gaps(lead, DATASETS, activations) for lead in (PAPER_LEAD, OUR_LEAD))
     )
-    comparisons = []
-    for dataset, entry in DATASETS.items():
-        gap = mean(_list_gaps(OUR_TRAINED, PAPER_TRAINED, [dataset], activations))
-        side = "above" if gap > 0 else "below"
-        comparisons.append(f"{format_fixed(100 * abs(gap), 1)} points {side} on {entry.label}")
-    series, figures = [PAPER_TRAINED, PAPER_NNGP, OUR_TRAINED, OUR_NNGP], []
-    for dataset in DATASETS:
-        figure = build_accuracy_figure(dataset, series, activations)
-        figures.append(replace(figure, height=2.0, x=replace(SIZE_AXIS, title="")))
-        figures.append(_build_gap_figure(dataset, activations))
+    trained_gap = mean(_list_gaps(TRAINED_GAP, ["mnist"], activations))
     return View(
-        figures,
-        answer=(
-            "With no training, a network’s Gaussian process (NNGP) matches or beats trained "
-            f"networks in **{paper_wins}** comparisons in the paper, and in **{our_wins}** that we "
-            "recorded."
-        ),
+        [figure for dataset in DATASETS for figure in _build_figures(dataset, activations)],
+        answer=_format_verdict(activations),
         caption=(
-            f"{_describe_agreement(activations)} Our trained networks average "
-            f"{' and '.join(comparisons)}, against those of Lee et al. (2018)."
+            f"The NNGP matches or beats trained networks in {paper_wins} comparisons in the paper "
+            f"(Lee et al., 2018), and in {our_wins} of ours. On MNIST our trained networks trail "
+            f"the paper’s by {format_fixed(-100 * trained_gap, 1)} points, which favours our NNGP. "
+            "The paper’s method approximates the exact kernel. We do not know why CIFAR-10 differs."
+            + (" Dotted lines are tanh." if len(activations) > 1 else "")
         ),
         code=_build_code(activations[0]),
     )
@@ -113,7 +107,7 @@ def build_table_view(state: State) -> View:
     details_header = ["Training images", "Depth, σ_w², σ_b²", "MSE", "Seconds", "Peak GB"]
     details_label = "Each row’s network, and the exact kernel’s error and cost"
     return View(
-        answer=_describe_agreement(["relu", "tanh"]),
+        answer=_describe_agreement(),
         panel=[TextTable(header, accuracies, highlighted_index)],
         caption=f"{METHOD_CAPTION} **Run** recomputes a row now, with both methods.",
         footer=[Disclosure(details_label, [TextTable(details_header, details)])],
@@ -121,55 +115,65 @@ def build_table_view(state: State) -> View:
     )
 
 
-def build_accuracy_figure(
-    dataset: str, all_series: Sequence[Series], activations: Sequence[str]
-) -> Figure:
-    marks, ranges = [], []
-    for series in all_series:
-        curves = {name: _select_curve(series, dataset, name) for name in activations}
-        marks += _build_series_marks(series, curves)
-        values = [value for curve in curves.values() for value in curve.values()]
-        low, high = format_percent(min(values)), format_percent(max(values))
-        ranges.append(f"{series.label}, {low} to {high}")
-    ticks = {percent / 100: f"{percent}%" for percent in ACCURACY_TICKS[dataset]}
-    y_axis = Axis("test accuracy", (min(ticks) - 0.005, max(ticks) + 0.005), ticks=ticks)
-    summary = f"Accuracy against the number of training images: {'; '.join(ranges)}."
-    return Figure(dataset, DATASETS[dataset].label, marks, SIZE_AXIS, y_axis, description=summary)
-
-
-def _build_gap_figure(dataset: str, activations: Sequence[str]) -> Figure:
-    marks: list[Mark] = [build_rule("paper", SIZE_AXIS.range, 0.0)]
-    largest_gaps = []
-    for series in (OUR_NNGP._replace(label="exact"), PAPER_METHOD):
-        gaps = {name: _compute_gaps(series, PAPER_NNGP, dataset, name) for name in activations}
-        marks += _build_series_marks(series, gaps)
-        largest = max(abs(gap) for curve in gaps.values() for gap in curve.values())
-        largest_gaps.append(f"{series.label}, {format_fixed(100 * largest)} points")
-    return Figure(
-        f"{dataset}_gap",
-        "Our NNGP minus the paper’s",
-        marks,
-        SIZE_AXIS,
-        Axis("points", (-0.036, 0.036), ticks={-0.03: "−3", 0: "0", 0.03: "+3"}, padding=1.0),
-        description=f"The largest gaps on {DATASETS[dataset].label}: {'; '.join(largest_gaps)}.",
-        below=True,
-        height=1.4,
-        phone_aspect=2.2,
+def _format_verdict(activations: Sequence[str]) -> str:
+    leads, gaps = (
+        [_list_gaps(difference, [dataset], activations) for dataset in DATASETS]
+        for difference in (OUR_LEAD, METHOD_GAP)
+    )
+    has_lead = all(mean(values) > -MAX_TIE for values in leads)
+    verdict, outcome = ("Mostly", "matches or beats") if has_lead else ("No", "trails")
+    mnist, cifar10 = (
+        f"**only within {format_fixed(100 * max(map(abs, values)), 1)} points**"
+        if any(values)
+        else "**to the last digit**"
+        for values in gaps
+    )
+    return (
+        f"**{verdict}.** In our recorded runs, a network’s Gaussian process (NNGP) {outcome} "
+        "trained networks on average. With the paper’s own method, we reproduce its "
+        f"NNGP accuracies {mnist} on MNIST, and {cifar10} on CIFAR-10."
     )
 
 
-def _build_series_marks(series: Series, curves: Mapping[str, Curve]) -> list[Mark]:
-    """Build a mark for each activation: symbols for the paper's results, and lines for ours."""
-    marks: list[Mark] = []
-    for index, (activation, curve) in enumerate(curves.items()):
-        name = series.label + (f", {ACTIVATIONS[activation].label}" if len(curves) > 1 else "")
+def _build_figures(dataset: str, activations: Sequence[str]) -> Iterator[Figure]:
+    """Yield the NNGP's lead over trained networks, and our gaps to the paper."""
+    for name, title, differences, ticks, limits in (
+        (dataset, "NNGP minus trained", [PAPER_LEAD, OUR_LEAD], (0, 3, 6), (-0.012, 0.074)),
+        (f"{dataset}_gap", "ours minus the paper’s", GAPS, (-6, -3, 0, 3), (-0.07, 0.038)),
+    ):
+        marks: list[Mark] = [build_rule("zero", SIZE_AXIS.range, 0.0)]
+        ranges = []
+        for difference in differences:
+            marks += _build_difference_marks(difference, dataset, activations)
+            gaps = _list_gaps(difference, [dataset], activations)
+            low, high = _format_points(min(gaps)), _format_points(max(gaps))
+            ranges.append(f"{difference.label}, {low} to {high}")
+        labels = {tick / 100: _format_points(tick / 100, 0) for tick in ticks}
+        yield Figure(
+            name,
+            f"{DATASETS[dataset].label} accuracy: {title}",
+            marks,
+            SIZE_AXIS,
+            Axis("% points", limits, ticks=labels),
+            description=f"In points, over all numbers of training images: {'; '.join(ranges)}.",
+            below=name != dataset,
+            phone_aspect=1.7,
+        )
+
+
+def _build_difference_marks(
+    difference: Difference, dataset: str, activations: Sequence[str]
+) -> Iterator[Mark]:
+    for index, activation in enumerate(activations):
+        curve, color = _compute_gaps(difference, dataset, activation), difference.color
         x, y = list(curve), list(curve.values())
-        if series.kernel_method:
-            marks.append(Line(name, x, y, series.color, dash="dot" if index else "solid"))
-        else:
-            symbol, size = SYMBOLS[series.model][index]
-            marks.append(Points(name, x, y, series.color, size=size, symbol=symbol))
-    return marks
+        name = difference.label + (f", {ACTIVATIONS[activation].label}" if index else "")
+        yield Line(name, x, y, color, dash="dot" if index else "solid", legend=not index)
+        yield Points(f"{name}, each size", x, y, color, size=6, legend=False)
+
+
+def _format_points(fraction: float, decimals: int = 1) -> str:
+    return "+" * (fraction > 0) + format_fixed(100 * fraction, decimals)
 
 
 @cache
@@ -179,7 +183,7 @@ def _load_results(kernel_method: str | None) -> Mapping[str, PaperRow | RowResul
     return reproduce.read(reproduce.RECORDED, kernel_method)
 
 
-def _select_curve(series: Series, dataset: str, activation: str) -> Curve:
+def select_curve(series: Series, dataset: str, activation: str) -> Curve:
     results = _load_results(series.kernel_method)
     return {
         row.train: results[row.key].accuracy
@@ -189,21 +193,21 @@ def _select_curve(series: Series, dataset: str, activation: str) -> Curve:
     }
 
 
-def _compute_gaps(first: Series, second: Series, dataset: str, activation: str) -> Curve:
-    """Subtract the accuracies of `second` from those of `first`, at the sizes that both have."""
-    a, b = (_select_curve(series, dataset, activation) for series in (first, second))
+def _compute_gaps(difference: Difference, dataset: str, activation: str) -> Curve:
+    """Compute `difference` at the sizes that both of its series have."""
+    a, b = (select_curve(s, dataset, activation) for s in (difference.first, difference.second))
     return {size: round(a[size] - b[size], 6) for size in a if size in b}
 
 
 def _list_gaps(
-    first: Series, second: Series, datasets: Sequence[str], activations: Sequence[str]
+    difference: Difference, datasets: Iterable[str], activations: Sequence[str]
 ) -> list[float]:
-    curves = (_compute_gaps(first, second, *task) for task in product(datasets, activations))
+    curves = (_compute_gaps(difference, *task) for task in product(datasets, activations))
     return [gap for curve in curves for gap in curve.values()]
 
 
-def _describe_agreement(activations: Sequence[str]) -> str:
-    mnist, cifar10 = (_list_gaps(PAPER_METHOD, PAPER_NNGP, [d], activations) for d in DATASETS)
+def _describe_agreement() -> str:
+    mnist, cifar10 = (_list_gaps(METHOD_GAP, [name], ["relu", "tanh"]) for name in DATASETS)
     return (
         f"With the paper’s own numerical method, **{mnist.count(0)} of our {len(mnist)}** recorded "
         "MNIST accuracies match it to the last digit. CIFAR-10 still differs, by up to "
@@ -252,13 +256,18 @@ def _build_code(activation: str) -> str:
         f"""
         from nngp_core.experiments import reproduce
         recorded = reproduce.read(reproduce.RECORDED)  # reproduce.compute(row) recomputes one
-        mnist_rows, cifar10_rows = (
-            [row for row in reproduce.rows(50_000, (dataset,), ("nngp",))  # or "trained"
-             if row.net.activation == {activation!r}]
-            for dataset in ("mnist", "cifar10")
-        )
-        mnist = [recorded[row.key].accuracy for row in mnist_rows]
-        cifar10 = [recorded[row.key].accuracy for row in cifar10_rows]
-        mnist_gap = np.subtract(mnist, [row.accuracy for row in mnist_rows])
-        cifar10_gap = np.subtract(cifar10, [row.accuracy for row in cifar10_rows])""",
+        paper = {{row.key: row for row in reproduce.load_table()}}
+
+        def get_accuracies(results, dataset, model):  # from 100 images upwards
+            keys = [row.key for row in reproduce.rows(50_000, (dataset,), (model,))
+                    if row.net.activation == {activation!r} and row.key in results]
+            return np.array([results[key].accuracy for key in keys])
+
+        datasets = "mnist", "cifar10"
+        nngp = {{name: get_accuracies(recorded, name, "nngp") for name in datasets}}
+        trained = {{name: get_accuracies(recorded, name, "trained") for name in datasets}}
+        mnist, cifar10 = (nngp[name][:len(trained[name])] - trained[name] for name in datasets)
+        mnist_gap, cifar10_gap = (
+            nngp[name] - get_accuracies(paper, name, "nngp") for name in datasets
+        )""",
     )

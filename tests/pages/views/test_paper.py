@@ -26,15 +26,14 @@ def get_selected_row(view):
 
 def test_claim_snippet(show):
     view = show("paper?rows=tanh")
-    check_snippet(
-        view, mnist="our NNGP", cifar10="our NNGP", mnist_gap="exact", cifar10_gap="exact"
-    )
+    lead, gap = "in our runs", "NNGP, exact"
+    check_snippet(view, mnist=lead, cifar10=lead, mnist_gap=gap, cifar10_gap=gap)
 
 
 def test_table_snippet(show):
     view = show("paper?tab=table")
     expected = [row[3] for row in view.panel[0].rows if re.fullmatch("MNIST .* ReLU", row[0])]
-    assert [f"{value:.4f}" for value in run_snippet(view.code)["mnist"]] == expected
+    assert [f"{value:.4f}" for value in run_snippet(view.code)["nngp"]["mnist"]] == expected
 
 
 def test_gallery_snippet(show):
@@ -59,29 +58,46 @@ def test_claim_counts(show):
         rows = [row for row in csv.DictReader(file) if row["activation"] == "relu"]
     trained, nngp = np.reshape([float(row["accuracy"]) for row in rows], (-1, 2)).T
     view = show("paper")
-    assert f"**{np.sum(nngp >= trained)} of 18** comparisons in the paper" in view.answer
-    wins = sum(
-        np.sum(
-            np.array(get_mark(view, dataset, "our NNGP").y[:6])
-            >= get_mark(view, dataset, "our trained").y
-        )
-        for dataset in ("mnist", "cifar10")
+    paper_leads, our_leads = (
+        np.concatenate([get_mark(view, dataset, name).y for dataset in ("mnist", "cifar10")])
+        for name in ("in the paper", "in our runs")
     )
-    assert f"**{wins} of 12** that we recorded" in view.answer
+    np.testing.assert_allclose(paper_leads, nngp - trained, atol=1e-9)
+    assert f"{np.sum(nngp >= trained)} of 18 comparisons in the paper" in view.caption
+    assert f"{np.sum(our_leads >= 0)} of 12 of ours" in view.caption
 
 
-def test_caption_compares_trained_networks(show):
-    view = show("paper?tab=trained&rows=relu")
-    recorded, reported = (get_mark(view, "mnist", n).y for n in ("our trained", "paper’s trained"))
-    gap = np.mean(np.subtract(reported[:6], recorded))
-    assert f"{100 * gap:.1f} points below on MNIST" in view.caption
+@pytest.mark.parametrize(("rows", "gap"), [("relu", 3.0), ("tanh", 3.2), ("both", 3.2)])
+def test_verdict(show, rows, gap):
+    answer = show(f"paper?rows={rows}").answer
+    assert answer.startswith("**Mostly.**")
+    assert f"last digit** on MNIST, and **only within {gap} points** on CIFAR-10" in answer
+
+
+def test_verdict_follows_results(show, monkeypatch):
+    reversed_lead = accuracy.OUR_LEAD._replace(first=accuracy.OUR_TRAINED, second=accuracy.OUR_NNGP)
+    monkeypatch.setattr(accuracy, "OUR_LEAD", reversed_lead)
+    assert show("paper").answer.startswith("**No.**")
+
+
+def test_differences_fit_their_axes(show):
+    for figure in show("paper?rows=both").figures:
+        values = np.hstack([mark.y for mark in figure.marks])
+        np.testing.assert_array_equal(np.clip(values, *figure.y.range), values)
+
+
+@pytest.mark.parametrize("rows", ["relu", "tanh"])
+def test_caption_compares_trained_networks(show, rows):
+    view = show(f"paper?tab=trained&rows={rows}")
+    gaps = get_mark(view, "mnist_gap", "trained").y
+    assert max(gaps) < 0
+    assert f"trail the paper’s by {-100 * np.mean(gaps):.1f} points" in view.caption
 
 
 def test_mnist_gaps_are_explained(show):
     view = show("paper?tab=size&rows=tanh")
-    assert not any(get_mark(view, "mnist_gap", "paper’s method").y[:8])
-    assert get_mark(view, "mnist_gap", "exact").y[0] == pytest.approx(0.7588 - 0.7736)
-    assert "CIFAR-10 still differs" in view.caption
+    assert not any(get_mark(view, "mnist_gap", "NNGP, paper’s method").y)
+    assert get_mark(view, "mnist_gap", "NNGP, exact").y[0] == pytest.approx(0.7588 - 0.7736)
 
 
 @pytest.mark.slow

@@ -1,8 +1,9 @@
 // The page's skeleton. Python fills each element that has `data-region`.
 
 import { find, morphChildren, parseHtml } from "./dom.js";
+import { observeOverflow, revealChangedFigures } from "./input/dock.js";
 
-// With little room, the tab's controls join the network's, which are always in view.
+// On such a screen, and while presenting, the tab's controls are docked with the network's.
 const COMPACT_SCREEN = matchMedia("(max-width: 900px), (max-height: 500px)");
 
 const SKELETON = `
@@ -33,6 +34,7 @@ const SKELETON = `
     <div data-region="warnings"></div>
     <div class="figures"><div data-region="panel"></div></div>
     <p data-region="pin"></p>
+    <div data-region="ending"></div>
   </div>
   <div data-region="caption"></div>
   <div data-region="links"></div>
@@ -51,6 +53,8 @@ const SKELETON = `
   <div data-region="network"></div>
   <div class="activation"></div>
   <details class="disclosure"><summary>More tools</summary><div data-region="tools"></div></details>
+  <div class="overflow-sentinel"></div>
+  <div class="overflow-hint" aria-hidden="true">Scroll for more</div>
 </aside>
 <div class="status">
   <p data-region="announcement" aria-live="polite" aria-atomic="true"></p>
@@ -75,6 +79,8 @@ export class Shell {
     this.#location = location;
     this.root.addEventListener("click", () => this.showAlert(""));
     COMPACT_SCREEN.addEventListener("change", () => this.#placeControls());
+    observeOverflow(find(this.root, "aside"));
+    revealChangedFigures(this.root);
   }
 
   /** @param {string} name @param {string} html */
@@ -110,25 +116,35 @@ export class Shell {
   /** @param {Layout} layout */
   showLayout(layout) {
     const { root } = this;
-    if (root.dataset.view !== layout.view) {
-      root.dataset.view = layout.view;
+    if (root.dataset.view !== layout.view || root.dataset.lessonStep !== layout.step) {
+      Object.assign(root.dataset, { view: layout.view, lessonStep: layout.step });
       document.title = layout.title;
-      find(root, "main").scrollTop = 0;
+      for (const pane of ["main", "aside"]) find(root, pane).scrollTo(0, 0);
       const tab = root.querySelector("[role=tab][aria-selected=true]");
       if (tab instanceof HTMLElement) tab.parentElement?.scrollTo({ left: tab.offsetLeft - 60 });
     }
     root.classList.toggle("presenting", layout.isPresenting);
     root.classList.toggle("embedded", layout.isEmbedded);
-    this.showRegion("present", layout.isPresenting ? "Stop presenting" : "Present");
+    this.showRegion("present", layout.isPresenting ? "Stop <span>presenting</span>" : "Present");
     find(root, "[data-region=panel]").style.flexGrow = String(layout.panelWidth);
     this.#placeControls();
   }
 
   #placeControls() {
-    const isCompact = COMPACT_SCREEN.matches || this.root.classList.contains("embedded");
-    const controls = find(this.root, "[data-region=controls]");
-    const parent = find(this.root, isCompact ? "aside" : ".toolbar");
-    this.root.classList.toggle("compact", isCompact);
+    const { root } = this;
+    const isEmbedded = root.matches(".embedded");
+    const isCompact = COMPACT_SCREEN.matches || isEmbedded;
+    const isDocked = isCompact || root.matches(".presenting:is(.has-controls, .has-network)");
+    root.classList.toggle("compact", isCompact);
+    root.classList.toggle("docked", isDocked);
+
+    const [toolbar, aside] = [find(root, ".toolbar"), find(root, "aside")];
+    const controls = find(root, "[data-region=controls]");
+    const parent = isDocked ? aside : toolbar;
     if (controls.parentElement !== parent) parent.prepend(controls);
+    // Docked buttons are outside the scrolling panel, so that Pause is always in view.
+    const buttons = find(root, "[data-region=buttons]");
+    const sibling = isDocked && !isEmbedded ? aside : find(root, "[data-region=readouts]");
+    if (buttons.parentElement !== sibling.parentElement) sibling.before(buttons);
   }
 }

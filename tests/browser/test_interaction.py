@@ -46,6 +46,7 @@ def test_typed_values(visit):
     assert user.query["width"] == "1000"
     user.enter("sigma_w", "1.23456789")
     assert user.query["sigma_w"] == "1.23456789"
+    user.open_disclosure("More tools")
     user.enter("sigma_b_squared", "6.577e-5")
     assert float(user.query["sigma_b"]) ** 2 == pytest.approx(6.577e-5)
     for name in ("sigma_w", "sigma_b", "sigma_b_squared"):
@@ -55,8 +56,27 @@ def test_typed_values(visit):
     assert user.query["sigma_w"] == "1.23456789"
 
 
+@pytest.mark.parametrize("size", [(1366, 768), (390, 720)], ids=str)
+def test_squares_show_only_with_more_tools(visit, size):
+    user = visit("prior", *size)
+    assert user.page.locator(".square:visible").count() == 0
+    user.open_disclosure("More tools")
+    assert user.page.locator(".square:visible").count() == 2
+
+
+def test_typed_width_survives_a_change_of_tab(visit):
+    user = visit("?tab=kernel")
+    expected = user.query["width"]  # the default of that tab, but not of the first
+    user.go_to_link("?tab=network").enter("width", expected)
+    for index in (3, 0):
+        user.page.get_by_role("tab").nth(index).click()
+        user.wait_until_idle()
+    assert user.get_text_box("width").input_value() == expected
+
+
 def test_tab_into_the_square_keeps_it_selected(visit):
     user = visit("prior")
+    user.open_disclosure("More tools")
     user.get_text_box("sigma_w").fill("2")
     user.page.keyboard.press("Tab")
     user.page.keyboard.press("Tab")

@@ -17,6 +17,7 @@ export class CanvasPlot {
   /** @type {Box} */
   #area = { x: 0, y: 0, width: 1, height: 1 };
   #axes;
+  #element;
 
   /**
    * @param {HTMLElement} element @param {Channel} channel @param {AssetLoader} assets
@@ -24,6 +25,7 @@ export class CanvasPlot {
    */
   constructor(element, channel, assets, getData) {
     this.#axes = new AxesLayer(assets);
+    this.#element = element;
     element.append(this.#axes.element, this.#canvas);
     listenToGestures(element, (down) => {
       const data = getData();
@@ -33,7 +35,10 @@ export class CanvasPlot {
   }
 
   /** @param {FigureData} data @param {Size} size @param {Theme} theme */
-  draw({ axes, marks }, size, theme) {
+  draw({ spec, axes, marks }, size, theme) {
+    const { classList } = this.#element; // for the style sheets
+    classList.toggle("fixed-aspect", Boolean(axes.aspect));
+    classList.toggle("x-only", !spec.editor && spec.handles.every(({ axis }) => axis === "x"));
     this.#area = computePlotArea(axes, size, theme.fontSize);
     paintMarks(new CanvasSurface(this.#canvas, size, theme), marks, this.#area, theme);
     this.#canvas.dataset.area = JSON.stringify(this.#area);

@@ -2,21 +2,35 @@
 
 /** @type {Record<string, "next" | "back" | undefined>} */
 const DIRECTIONS = { ArrowLeft: "back", PageUp: "back", ArrowRight: "next", PageDown: "next" };
+const TEXT_FIELDS = "textarea, [type=text], [type=url]";
+const ARROW_KEY_WIDGETS = "input, select, textarea, pre, .table";
+const STEP_REGIONS = ":is([data-region=steps], [data-region=lesson])";
 
 /** @param {HTMLElement} root */
 export function listenToKeys(root) {
+  let isPointerFocus = false; // whether a pointer, and not Tab, last moved the focus
+  root.addEventListener("pointerdown", () => {
+    isPointerFocus = true;
+  });
   document.addEventListener("keydown", (event) => {
+    const target = /** @type {HTMLElement} */ (event.target);
     if (event.key === "Escape") closeMenu(root);
+    if (event.key === "Tab") isPointerFocus = false;
+    // While presenting, a clicked control releases the keys; a text box does so after Enter.
+    const releasesKeys = isPointerFocus && root.matches(".presenting");
+    if (releasesKeys && event.key === "Enter" && target.matches("input[data-name]")) target.blur();
     const direction = DIRECTIONS[event.key];
     const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
     if (!direction || hasModifier || root.querySelector("dialog[open]")) return;
-    const target = /** @type {Element} */ (event.target);
     const isArrow = event.key.startsWith("Arrow");
-    if (target.matches(isArrow ? "input, select, textarea, pre, .table" : "textarea")) return;
+    if (releasesKeys && target.matches(ARROW_KEY_WIDGETS) && !target.matches(TEXT_FIELDS)) {
+      event.preventDefault();
+      target.blur(); // Firefox changes a focused select despite `preventDefault`
+    } else if (target.matches(isArrow ? ARROW_KEY_WIDGETS : "textarea")) return;
 
     const isOnTab = isArrow && target.role === "tab";
     const button =
-      root.querySelector(`[data-region=lesson] [data-key=${direction}]`) ??
+      root.querySelector(`${STEP_REGIONS} [data-key=${direction}]`) ??
       findAdjacentTab(root, direction, isOnTab);
     if (!(button instanceof HTMLElement)) return;
     event.preventDefault();

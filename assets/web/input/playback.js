@@ -3,21 +3,22 @@
 /** @import { Channel } from "../channel.js" */
 import { moveSlider } from "./controls.js";
 
-const REDUCED_MOTION = matchMedia("(prefers-reduced-motion: reduce)");
+export const REDUCED_MOTION = matchMedia("(prefers-reduced-motion: reduce)");
 const REDUCED_MOTION_STEPS = 5; // still pictures, in place of an animation
 
 export class Playback {
   #root;
   #channel;
   #animationId = 0;
+  #isAdvancing = false;
 
   /** @param {HTMLElement} root @param {Channel} channel */
   constructor(root, channel) {
     this.#root = root;
     this.#channel = channel;
-    // Any other input takes over.
+    // `isTrusted` cannot identify the user's input: a touch on the track sends synthetic events.
     const stopOnUserInput = (/** @type {Event} */ event) => {
-      if (event.isTrusted && event.target === this.#slider) this.stop();
+      if (!this.#isAdvancing && event.target === this.#slider) this.stop();
     };
     root.addEventListener("input", stopOnUserInput, { capture: true });
     addEventListener("popstate", () => this.#cancel());
@@ -38,7 +39,9 @@ export class Playback {
       const elapsed = (performance.now() - startTime) / (1000 * seconds);
       const stepped = Math.floor(elapsed * REDUCED_MOTION_STEPS) / REDUCED_MOTION_STEPS;
       const fraction = start + (REDUCED_MOTION.matches ? stepped : elapsed);
+      this.#isAdvancing = true;
       moveSlider(slider, fraction);
+      this.#isAdvancing = false;
       if (fraction >= 1 || !slider.isConnected) this.stop();
       else this.#animationId = requestAnimationFrame(advance);
     };

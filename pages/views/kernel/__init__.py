@@ -15,7 +15,7 @@ _START_INPUTS = {"x1": "-0.7", "x2": "1.3"}
 _RELU = "activation=relu&sigma_w_squared=1.6&sigma_b_squared=0.1"
 _CELL = "kernel?tab=pair&detail=cell"
 _LINE = f"{_CELL}&domain=line&show=correlation"
-_CHAOS = "activation=tanh&sigma_w=4&sigma_b_squared=0.1&depth=10"
+_CHAOS = "activation=tanh&sigma_w=4&sigma_b_squared=0.1&depth=30"
 _OPPOSITE = "domain=circle&angle1=90&angle2=270&depth=3&layer=1"
 _BY_HAND = "domain=line&x1=0.5&x2=1&activation=linear&sigma_w=1&sigma_b=1&depth=3&layer=1"
 _PAPER_FIGURE = "detail=row&domain=circle&angle1=0&angle2=180&show=covariance&depth=9"

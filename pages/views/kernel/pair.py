@@ -43,11 +43,20 @@ RELATIONS = {  # by the lowest correlation to which each applies
 
 def build_pair_view(state: State) -> View:
     network, selection = state.network, matrix.get_selection(state)
-    # The last two rows and columns are those of x₁ and x₂.
-    covariance = state.jobs.compute(matrix.compute_kernel, network, state[DOMAIN], selection.values)
+    # The last two rows and columns of `covariance` are those of x₁ and x₂.
+    if state[DETAIL] == "row" and state[DOMAIN] == "circle":
+        covariance, earlier = state.jobs.compute(_compute_circle_kernel, network, selection.values)
+    else:
+        covariance = state.jobs.compute(
+            matrix.compute_kernel, network, state[DOMAIN], selection.values
+        )
+        earlier = covariance[:0]
     grid_covariance, values = covariance[:-2, :-2], matrix.convert_covariance(state, covariance)
-    build_view = _build_slice_view if state[DETAIL] == "row" else _build_cell_view
-    view = build_view(state, selection, covariance)
+    view = (
+        _build_slice_view(state, selection, covariance, earlier)
+        if state[DETAIL] == "row"
+        else _build_cell_view(state, selection, covariance)
+    )
     title = f"The kernel ({state[SHOW]}): pick any cell"
     limits = matrix.choose_color_limits(state, grid_covariance)
     heatmap = matrix.build_matrix_figure("heatmap", title, state, grid_covariance, limits)
@@ -199,7 +208,9 @@ def _build_ellipse_figure(selection: Selection, outputs: Array, block: Array, ax
     return Figure("pair", title, marks, x, y, description=description, aspect=1.0)
 
 
-def _build_slice_view(state: State, selection: Selection, covariance: Array) -> View:
+def _build_slice_view(
+    state: State, selection: Selection, covariance: Array, earlier: Array
+) -> View:
     """Build the part of the view that compares x₁ with every input."""
     grid_covariance, answer = covariance[:-2, :-2], ""
     caption = (
@@ -218,7 +229,7 @@ def _build_slice_view(state: State, selection: Selection, covariance: Array) -> 
     lowest = matrix.compute_lowest_correlation(grid_covariance)
     code = matrix.format_conversion_code(state, "slice", "kernel(net, np.r_[x, inputs])")
     return View(
-        [_build_slice_figure(state, selection, covariance)],
+        [_build_slice_figure(state, selection, covariance, earlier)],
         answer=answer,
         caption=caption,
         readouts=[
@@ -231,31 +242,37 @@ def _build_slice_view(state: State, selection: Selection, covariance: Array) -> 
     )
 
 
-def _compute_circle_slices(network: Network, angle: float) -> Array:
-    """Compute a row for each layer: the kernel of `angle` with the grid, then with itself."""
+def _compute_circle_kernel(network: Network, angles: tuple[float, ...]) -> tuple[Array, Array]:
+    """Return the matrix of `compute_kernel`, and x₁'s row in each earlier layer.
+
+    Only the angle between two inputs matters, so the grid's first row determines its others.
+    """
     domain = load_domain("circle")
-    x = domain.compute_inputs(np.r_[domain.positions, angle])
-    return np.concatenate(list(layer_kernels(network, x[-1:], x)))
+    x, indices = (
+        domain.compute_inputs(np.r_[domain.positions, angles]),
+        np.arange(len(domain.positions)),
+    )
+    layers = np.array(list(layer_kernels(network, x[[0, -2, -1]], x)))
+    grid_covariance = layers[-1, 0, np.subtract.outer(indices, indices) % indices[-1]]
+    rows = layers[-1, 1:]
+    return np.block([[grid_covariance, rows[:, :-2].T], [rows]]), layers[:-1, 1]
 
 
-def _build_slice_figure(state: State, selection: Selection, covariance: Array) -> Figure:
-    """Build the slice at x₁. On the circle, add the slices of the earlier layers."""
+def _build_slice_figure(
+    state: State, selection: Selection, covariance: Array, earlier: Array
+) -> Figure:
+    """Build the slice at x₁, over those of the `earlier` layers."""
     domain, values, limit = selection.domain, matrix.convert_covariance(state, covariance), 2.1
-    earlier = covariance[:0]
-    if state[DOMAIN] == "circle":
-        earlier = state.jobs.compute(_compute_circle_slices, state.network, selection.values[0])[
-            :-1
-        ]
     if state[SHOW] == "correlation":
-        earlier, limit = earlier * reciprocal(earlier[:, -1:]), 1.05
+        earlier, limit = earlier * reciprocal(earlier[:, -2:-1]), 1.05
     is_signed = state[DOMAIN] == "circle" or matrix.compute_lowest_correlation(covariance) < -0.01
     size = earlier.max(initial=values.max())
     y_axis = build_stable_axis(f"{state[SHOW]} with x₁", size, limit, is_signed)
     x, y, name = domain.positions, values[-2, :-2], f"layer {state.network.depth}"
     marks: list[Mark] = []
     if len(earlier):
-        marks.append(Line("layer 0", x, earlier[0, :-1], colors.DATA, width=1.6, dash="dot"))
-    if len(between := earlier[1:, :-1]):
+        marks.append(Line("layer 0", x, earlier[0, :-2], colors.DATA, width=1.6, dash="dot"))
+    if len(between := earlier[1:, :-2]):
         opacity = np.linspace(0.3, 0.7, len(between))
         marks.append(Line("layers between", x, between, colors.GP, width=1.0, opacity=opacity))
     has_images = isinstance(domain, ImageDomain)

@@ -64,7 +64,7 @@ STEP = IntegerSetting("training_step", "Training step", 0, 0, experiment.STEP_CO
                       step=experiment.SNAPSHOT_INTERVAL,
                       help="Updates of the finite network’s weights.")
 DETAIL = ChoiceSetting("detail", "Finite network", "loss", {"loss": "Loss", "units": "Units"})
-MORE = ChoiceSetting("more", "More settings", "off", {"off": "Hidden", "on": "Shown"},
+MORE = ChoiceSetting("more", "More options", "off", {"off": "Hidden", "on": "Shown"},
                      pinnable=False)
 # fmt: on
 FURTHER_CONTROLS = PREDICTION, DETAIL, WIDTH, SCATTER
@@ -242,7 +242,7 @@ def _build_buttons(state: State, problem: Problem) -> list[Button | PlayButton]:
             changes[BRUSH.name] = BRUSH.default
         buttons.append(Button("Clear", changes))
     buttons.append(build_redraw_button(state, "New weights" if problem.painted else "Draw again"))
-    label, value = ("Fewer settings", "off") if state[MORE] == "on" else ("More settings", "on")
+    label, value = ("Fewer options", "off") if state[MORE] == "on" else ("More options", "on")
     return [*buttons, Button(label, {MORE.name: value})]
 
 

@@ -118,7 +118,6 @@ def build_curves_view(state: State) -> View:
         Axis("output y", (-MAX_OUTPUT, MAX_OUTPUT)),
         description=description,
         width=2.4,
-        phone_aspect=1.1,
     )
     keywords = ", ".join(f"{name}={value!r}" for name, value in options._asdict().items())
     keywords = keywords.replace("network_count", "count")  # a NamedTuple has a method `count`
@@ -244,7 +243,7 @@ def _build_distance_figure(run: TrainingRun, index: int, gp_mean: Array) -> Figu
     distances = [_compute_distance(f.curves.mean(axis=0), gp_mean) for f in run.frames]
     return Figure(
         "distance",
-        "Their mean’s distance from the GP’s",
+        "Networks’ mean: distance from the GP",
         [
             Line("GP", STEP_AXIS.range, 0, colors.GP, legend=False),
             *_build_history_marks(distances, index),

@@ -68,7 +68,7 @@ def test_class_colors_are_distinct_from_networks():
         assert abs(get_hue(first) - get_hue(second)) > 15
 
 
-def test_more_settings_button(show):
+def test_more_options_button(show):
     view = show("playground")
     expanded = show("playground", changes=view.buttons[-1].changes)
     assert "width" in [setting.name for setting in view.hidden_controls]

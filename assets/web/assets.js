@@ -1,6 +1,15 @@
 // Loads the style sheets and the vendored libraries, from wherever the host keeps them.
 
-const STYLE_SHEETS = ["base", "controls", "layout", "figures", "modes", "lessons", "course", "math"];
+const STYLE_SHEETS = [
+  "base",
+  "controls",
+  "layout",
+  "figures",
+  "modes",
+  "lessons",
+  "course",
+  "math",
+];
 
 export class AssetLoader {
   /** @type {Map<string, Promise<unknown>>} */

@@ -25,8 +25,8 @@ const SKELETON = `
     <div class="heading"><h1 data-region="title"></h1></div>
     <div data-region="tabs"></div>
     <div data-region="lesson" aria-live="polite"></div>
-    <div data-region="equation"></div>
     <p data-region="answer"></p>
+    <div data-region="equation"></div>
     <div class="toolbar">
       <div data-region="controls"></div><div data-region="buttons"></div>
       <dl data-region="readouts"></dl>
@@ -124,6 +124,7 @@ export class Shell {
       if (tab instanceof HTMLElement) tab.parentElement?.scrollTo({ left: tab.offsetLeft - 60 });
     }
     root.classList.toggle("presenting", layout.isPresenting);
+    root.classList.toggle("focused", root.matches(".has-lesson:not(.has-mathematics)"));
     root.classList.toggle("embedded", layout.isEmbedded);
     this.showRegion("present", layout.isPresenting ? "Stop <span>presenting</span>" : "Present");
     find(root, "[data-region=panel]").style.flexGrow = String(layout.panelWidth);

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from pages.model.figure import Axis, Figure
 from pages.model.lessons.lesson import ReadoutCheck
@@ -40,7 +41,7 @@ def index_parts(view: View, page: Page) -> dict[str, object]:
         **{s.name: s for s in settings if isinstance(s, _CONTROL_TYPES) and s not in GLOBAL},
         **{b.label: b for b in view.buttons if isinstance(b, Button | PlayButton)},
         **{readout.label: readout for readout in view.readouts},
-        **{figure.name: replace(figure, below=False) for figure in view.figures},
+        **{figure.name: figure for figure in view.figures},
     }
 
 
@@ -48,8 +49,10 @@ def select_parts(view: View, page: Page, names: Sequence[str]) -> View:
     """Keep the named parts of `view`, and its warnings. All controls go above the figures."""
     index = index_parts(view, page)
     parts = [index.get(name) for name in names]
+    stacked = {lower.name for upper, lower in pairwise(view.figures) if upper.name in names}
+    figures = [part for part in parts if isinstance(part, Figure)]
     return View(
-        [part for part in parts if isinstance(part, Figure)],
+        [replace(figure, below=figure.below and figure.name in stacked) for figure in figures],
         answer=view.answer if "sentence" in names else "",
         equations=[part for part in parts if isinstance(part, Equation)],
         readouts=[part for part in parts if isinstance(part, Readout)],

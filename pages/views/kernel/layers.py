@@ -19,7 +19,16 @@ from pages.model.readout import Readout
 from pages.model.setting_types import Coordinates, IntegerSetting
 from pages.model.settings import DEPTH
 from pages.model.state import State
-from pages.model.view import Element, Heading, Paragraph, PlayButton, TextTable, View
+from pages.model.view import (
+    Element,
+    Equation,
+    Heading,
+    Paragraph,
+    PlayButton,
+    Term,
+    TextTable,
+    View,
+)
 from pages.views.common.axes import build_hidden_axis, compute_axis_limit
 from pages.views.common.marks import build_ellipses
 from pages.views.common.snippet import build_snippet
@@ -29,6 +38,14 @@ from pages.views.kernel.matrix import DOMAIN, SHOW, Selection, build_input_label
 LAYER = IntegerSetting("layer", "Layer", 1, 0, DEPTH.maximum, help="0 is the input layer.")
 UNIT_COUNT = 400
 NEGATIVE_COLOR = colors.DIVERGING[1]  # as in the heatmap
+# The bars below the diagrams, each in the colour of its term of the equation.
+COVARIANCE, PRODUCT, WEIGHT, BIAS = "covariance", "mean product", "× σ_w²", "+ σ_b²"
+BAR_COLORS = {
+    COVARIANCE: colors.GP,
+    PRODUCT: colors.ACCENT,
+    WEIGHT: colors.DATA,
+    BIAS: colors.GUIDE,
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +87,7 @@ def build_layers_view(state: State) -> View:
     return View(
         [matrix.add_selection(heatmap, selection, value), *_build_diagrams(step)],
         answer=answer,
+        equations=[_build_equation(step)],
         caption=caption,
         readouts=[Readout(label, kernels[-1, 0, 1], ".4g")],
         controls=[slider] if network.depth else [],
@@ -115,6 +133,29 @@ def _describe_step(step: LayerStep) -> tuple[str, str]:
     )
 
 
+def _build_equation(step: LayerStep) -> Equation:
+    network, layer = step.network, step.network.depth
+    before, after = map(format_number, step.kernels[[0, -1], 0, 1])
+
+    def build_term(latex: str, meaning: str, value: float, bar: str, *marks: str) -> Term:
+        return Term(latex, meaning, format_number(value), BAR_COLORS[bar], [bar, *marks])
+
+    inputs = "x_1 x_2" if len(step.activations) == 1 else r"x_1 \cdot x_2 / d"
+    latex = r"\mathbb{E}[\phi(u) \phi(v)]" if layer else inputs
+    terms: list[Term | str] = [
+        Term(f"K^{{{layer}}}", "kernel", after, colors.GP, ["ellipse"]),
+        "=",
+        build_term(r"\sigma_b^2", "biases", network.sigma_b**2, BIAS),
+        "+",
+        build_term(r"\sigma_w^2", "weights", network.sigma_w**2, WEIGHT),
+        build_term(latex, PRODUCT, step.mean_product, PRODUCT, "product ≥ 0", "product < 0"),
+    ]
+    if layer:
+        latex, marks = rf"u, v \sim K^{{{layer - 1}}}", ["units", "before", COVARIANCE]
+        terms += [",", Term(latex, "layer below", before, colors.GP, marks)]
+    return Equation("recursion_equation", terms)
+
+
 def _build_diagrams(step: LayerStep) -> list[Figure]:
     limit = compute_axis_limit(2.2 * float(step.kernels.max()) ** 0.5, 5.0)
     builders = _build_source_diagram, _build_activation_diagram, _build_result_diagram
@@ -127,36 +168,33 @@ def _build_source_diagram(step: LayerStep, limit: float) -> Figure:
         marks = selection.domain.build_icons(selection.positions, np.zeros(2), y - 0.3, 1.0)
         marks += map(build_input_label, selection.labels, (0, 0), y + 0.35, strict=True)
         description = f"The inputs: {' and '.join(selection.labels)}."
-        return _build_diagram("cloud", "1. The two inputs", marks, 1.0, description)
+        return _build_diagram("cloud", "The two inputs →", marks, 1.0, description)
     k = step.kernels[0]
     marks = [
-        *_build_scales(step, limit, {"covariance": k[0, 1]}),
+        *_build_scales(step, limit, {COVARIANCE: k[0, 1]}),
         _build_points("units", step.preactivations, colors.GP, limit),
-        replace(build_ellipses("ellipse", k), width=1.6, legend=False),
+        replace(build_ellipses("before", k), width=1.6, legend=False),
     ]
     description = f"Layer {step.network.depth - 1}'s units, of covariance {format_number(k[0, 1])}."
-    return _build_diagram("cloud", "1. A Gaussian cloud", marks, limit, description)
+    return _build_diagram("cloud", "A Gaussian cloud →", marks, limit, description)
 
 
 def _build_activation_diagram(step: LayerStep, limit: float) -> Figure:
     limit = compute_axis_limit(1.1 * float(np.quantile(np.abs(step.activations), 0.95)), limit)
     is_negative = np.sign(step.activations).prod(axis=1) < 0
     marks = [
-        *_build_scales(step, limit, {"mean product": step.mean_product}),
-        _build_points("product ≥ 0", step.activations[~is_negative], colors.GP, limit),
+        *_build_scales(step, limit, {PRODUCT: step.mean_product}),
+        _build_points("product ≥ 0", step.activations[~is_negative], colors.ACCENT, limit),
         _build_points("product < 0", step.activations[is_negative], NEGATIVE_COLOR, limit),
     ]
-    title = "2. Through φ" if step.network.depth else "2. Their coordinates"
+    title = "Through φ →" if step.network.depth else "Their coordinates →"
     description = f"The next layer's inputs, of mean product {format_number(step.mean_product)}."
     return _build_diagram("activated", title, marks, limit, description)
 
 
 def _build_result_diagram(step: LayerStep, limit: float) -> Figure:
-    weight, bias, k = step.network.sigma_w**2, step.network.sigma_b**2, step.kernels[-1]
-    bars = {
-        f"× σ_w² ({format_number(weight)})": weight * step.mean_product,
-        f"+ σ_b² ({format_number(bias)})": k[0, 1],
-    }
+    k = step.kernels[-1]
+    bars = {WEIGHT: step.network.sigma_w**2 * step.mean_product, BIAS: k[0, 1]}
     marks = _build_scales(step, limit, bars)
     if step.network.depth:
         before = build_ellipses("before", step.kernels[0], colors.GUIDE)
@@ -164,7 +202,7 @@ def _build_result_diagram(step: LayerStep, limit: float) -> Figure:
         marks.append(replace(before, width=1.0, opacity=0.6, dash="dash", legend=False))
         marks.append(replace(note, color=colors.GUIDE))
     marks.append(replace(build_ellipses("ellipse", k), legend=False))
-    title = "3. The next ellipse" if step.network.depth else "3. The first ellipse"
+    title = "The next ellipse" if step.network.depth else "The first ellipse"
     description = (
         f"Layer {step.network.depth}'s ellipse has covariance {format_number(k[0, 1])}, and "
         f"variances {format_number(k[0, 0])} at x₁ and {format_number(k[1, 1])} at x₂."
@@ -191,8 +229,9 @@ def _build_scales(step: LayerStep, limit: float, bars: dict[str, float]) -> list
     ]
     bar_limit = max(float(step.kernels.max()), abs(step.mean_product)) or 1.0
     for index, (label, value) in enumerate(bars.items()):
-        y, color = -limit * (1.42 + 0.46 * index), colors.GP if value >= 0 else NEGATIVE_COLOR
-        text, length = f"{label} = {format_number(value)}", limit * (value / bar_limit)
+        y, color = -limit * (1.42 + 0.46 * index), BAR_COLORS[label]
+        text = f"{label} {'gives' if label in (WEIGHT, BIAS) else '='} {format_number(value)}"
+        length = limit * (value / bar_limit)
         bar = Bars(label, length, y, color, thickness=0.1 * limit, horizontal=True, legend=False)
         marks += [
             replace(bar, name="track", x=limit, base=-limit, color=colors.GUIDE, opacity=0.15),

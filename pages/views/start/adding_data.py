@@ -64,7 +64,6 @@ def build_adding_data_view(state: State) -> View:
             f"Of {DRAW_COUNT:,} random functions, {accepted_count:,} agree with "
             f"{format_count(len(x), 'data point')}. The others are faded."
         ),
-        width=1.3,
         editor=Editor(DATA),
     )
     band = build_band("95% of what remains", GRID, mean, half_width, colors.GP, 0.22)
@@ -83,7 +82,7 @@ def build_adding_data_view(state: State) -> View:
             band,
             Line("mean", GRID, mean, colors.GP, width=3.0),
             Line("kernel to x", link_x, link_y, colors.ACCENT, width=widths, opacity=0.7),
-            points,
+            replace(points, legend=False),
             Points("at x", GRID[index], mean[index], colors.GP, size=12, outline=True,
                    error=half_width[[index]], legend=False),
         ],
@@ -136,9 +135,9 @@ def _build_equations(
 ) -> list[Equation]:
     """Build the posterior at one x. `covariances` are to the data's inputs, then to x itself."""
     k_text, prior_text = story.format_vector(covariances[:-1]), format_fixed(covariances[-1])
-    k = Term("k", "kernel to x", k_text, colors.ACCENT, ["kernel to x"])
+    k = Term("k", "x to data", k_text, colors.ACCENT, ["kernel to x"])
     inverse = Term(
-        "(K + s^2 I)^{-1}", "kernel of the data", f"noise s = {noise:g}", colors.DATA, ["data"]
+        "(K + s^2 I)^{-1}", "data to data", f"noise s = {noise:g}", colors.DATA, ["data"]
     )
     weights: list[Term | str] = [replace(k, latex=r"k^\top"), inverse]
     band_marks = ["95% of what remains", "at x"]
@@ -151,7 +150,7 @@ def _build_equations(
     variance_terms = [
         Term("v(x)", "variance", format_fixed(variance), colors.GP, band_marks),
         "=",
-        Term("K(x, x)", "before", prior_text, colors.GUIDE, ["95% before"]),
+        Term("K(x, x)", "before data", prior_text, colors.GUIDE, ["95% before"]),
         "-",
         *weights,
         k,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pages.model.figure import Figure
-from pages.model.marks import Labels
+from pages.model.marks import Heatmap, Labels
 from pages.model.setting_types import ChoiceSetting
 from pages.model.state import State
 from pages.model.view import Button, View
@@ -42,5 +42,6 @@ def build_last_view(state: State) -> View:
 def _simplify_figure(figure: Figure, title: str) -> Figure:
     """Return a square picture of the marks, without axes, legend or input."""
     marks = [replace(mark, legend=False) for mark in figure.marks if not isinstance(mark, Labels)]
+    marks = [replace(mark, colorbar=False) if isinstance(mark, Heatmap) else mark for mark in marks]
     x, y = (replace(axis, visible=False) for axis in (figure.x, figure.y))
     return Figure(figure.name, title, marks, x, y, description=figure.description, aspect=1.0)

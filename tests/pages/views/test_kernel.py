@@ -14,9 +14,16 @@ from pages.model.migration import migrate_readout, open_link
 from pages.model.view import TextTable
 from pages.scheduler.base import InlineScheduler
 from pages.views.catalog import PAGES
-from pages.views.kernel import PAGE, pair
+from pages.views.kernel import PAGE, matrix, pair
 from tests.support.session import Client
-from tests.support.views import check_snippet, get_figure, get_mark, get_readout, run_snippet
+from tests.support.views import (
+    check_snippet,
+    get_figure,
+    get_mark,
+    get_readout,
+    read_terms,
+    run_snippet,
+)
 
 FLAT = "activation=erf&sigma_w=1&sigma_b=0.5&depth=30"
 CIRCLE = on_circle(np.linspace(0, 2 * np.pi, 101))
@@ -224,8 +231,8 @@ def test_step_matches_arc_cosine_formula(show):
     assert get_bar_labels(show("kernel?tab=layers&domain=circle&angle2=270")) == [
         "covariance = −1.5",
         f"mean product = {product:.3g}",
-        f"× σ_w² (1.6) = {1.6 * product:.3g}",
-        f"+ σ_b² (0.1) = {1.6 * product + 0.1:.3g}",
+        f"× σ_w² gives {1.6 * product:.3g}",
+        f"+ σ_b² gives {1.6 * product + 0.1:.3g}",
     ]
 
 
@@ -273,11 +280,16 @@ def test_row_axis_covers_every_curve(show, query):
 
 
 @pytest.mark.parametrize(
-    ("detail", "name"), [("cell", "layer_kernels"), ("row", "sample_gaussian")]
+    ("detail", "module", "name"),
+    [
+        ("cell", pair, "layer_kernels"),
+        ("row", pair, "sample_gaussian"),
+        ("row", matrix, "kernel"),
+    ],
 )
-def test_hidden_results_are_not_computed(show, monkeypatch, detail, name):
+def test_hidden_results_are_not_computed(show, monkeypatch, detail, module, name):
     calls = []
-    monkeypatch.setattr(pair, name, lambda *args: calls.append(args))
+    monkeypatch.setattr(module, name, lambda *args: calls.append(args))
     show(f"kernel?detail={detail}&domain=circle", scheduler=InlineScheduler())
     assert calls == []
 
@@ -320,3 +332,11 @@ def test_pin_of_a_cell_follows_to_the_row():
     pinned = get_mark(client.session.view, "slice", "pinned layer 1")
     expected = correlation(kernel(Network(1, 1.6**0.5, 0.1**0.5), CIRCLE))[25]
     np.testing.assert_allclose(pinned.y[0], expected, atol=1e-7)
+
+
+def test_recursion_equation_matches_relu_formula(show):
+    link = "kernel?tab=layers&activation=relu&sigma_w=2&sigma_b=0&x1=1&x2=0.5&layer=1"
+    terms = read_terms(*show(link).equations)
+    # K⁰ = 4 · 1 · 0.5, and ReLU halves the mean product of perfectly correlated values.
+    expected = {"kernel": 4, "biases": 0, "weights": 4, "mean product": 1, "layer below": 2}
+    assert {meaning: value.item() for meaning, value in terms.items()} == expected

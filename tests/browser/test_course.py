@@ -20,7 +20,7 @@ def iterate_steps(user):
 
 def measure_overflow(user, selector):
     """Return the pixels by which the first match extends below the scrolling pane."""
-    main, box = (user.page.locator(s).first.bounding_box() for s in ("main", selector))
+    main, box = (user.page.locator(s).first.bounding_box() for s in (".nngp > main", selector))
     return box["y"] + box["height"] - main["y"] - main["height"]
 
 
@@ -39,9 +39,9 @@ def test_next_reaches_ending_with_each_figure_in_view(visit, options):
 def test_presenter_gives_figures_two_thirds(visit):
     user, heights = visit("?present=on", 1024, 768), {}
     for step in iterate_steps(user):
-        if user.page.locator("main figure").count():
+        if user.page.locator("main figure").count() and not user.get_text("ending"):
             heights[step] = user.page.locator(".figures").bounding_box()["height"]
-            assert measure_overflow(user, ".figures") <= 1 or step == "46"
+            assert measure_overflow(user, ".figures") <= 1
     assert {step: height for step, height in heights.items() if height < 512} == {}
 
 

@@ -85,7 +85,8 @@ def compute_margin(figure: Figure, x_scale: AxisScale, y_scale: AxisScale) -> Js
     for heatmap in (mark for mark in figure.marks if isinstance(mark, Heatmap) and mark.colorbar):
         unit_label, ticks = choose_colorbar_ticks(heatmap)
         right = 2.2 + CHARACTER_WIDTH * max(4, *map(len, ticks.values()))
-        top += 1.3 * bool(unit_label)
+        # The labels of the bar's ends are centred on them.
+        top, bottom = 0.6 + 1.3 * bool(unit_label), max(bottom, 0.6)
     return {"left": left + y.padding, "right": right, "top": top, "bottom": bottom + x.padding}
 
 

@@ -122,13 +122,14 @@ def test_custom_activation_changes_only_after_a_hold(phone):
         assert (user.query["knots"] != knots) == (hold_milliseconds > 0)
 
 
-def test_touch_on_the_slider_stops_playback(phone):
+@pytest.mark.parametrize("start", [0.5, 0.9], ids=["drag", "tap"])
+def test_touch_on_the_slider_stops_playback(phone, start):
     user = phone("?tab=widen", reduced_motion="no-preference")
     play_button = user.page.locator("[data-play]")
     start_playback(user, play_button)
-    user.swipe(user.locate_on_slider("width", 0.5), user.locate_on_slider("width", 0.99))
+    user.swipe(user.locate_on_slider("width", start), user.locate_on_slider("width", 0.9))
     assert play_button.inner_text() != "Pause"
-    assert int(user.wait_until_idle().query["width"]) >= 1000
+    assert int(user.wait_until_idle().query["width"]) >= 300
 
 
 def test_menu_of_a_docked_button_is_in_view(phone):

@@ -12,12 +12,12 @@ def is_text_clipped(locator):
 
 
 def test_link_changes_one_setting_and_back_undoes_it(visit):
-    user = visit("prior?tab=draws&seed=3&x1=0.2")
+    user = visit("prior?tab=draws&seed=3&x1=0.2&sigma_w=3.2&sigma_b=0.9&activation=tanh")
     user.enter("depth", "2")
     user.open_disclosure("More tools")
     user.click("Pin for comparison")
     before = user.query
-    user.click("Deeper", "link")
+    user.click("Six layers", "link")
     assert user.query == before | {"depth": "6"}
     user.page.go_back()
     assert user.wait_until_idle().query == before
@@ -107,7 +107,7 @@ def test_invalid_link_stays_text(visit):
 
 
 def test_keyboard(visit):
-    user = visit("")
+    user = visit("?tab=network")
     user.page.keyboard.press("PageDown")
     assert user.wait_until_idle().query["tab"] == "many"
     user.page.keyboard.press("ArrowLeft")
@@ -116,10 +116,11 @@ def test_keyboard(visit):
     user.page.locator("summary", has_text="Lessons").press("ArrowDown")
     assert user.wait_until_idle().page.url == url
     user.open_disclosure("Lessons")
-    user.click("From the central limit theorem to a GP", "link")
+    user.get_region("lessons").get_by_role("link").first.click()
+    before = user.wait_until_idle().query
     user.page.keyboard.press("ArrowRight")
-    assert user.wait_until_idle().query["lesson"] == "clt"
-    assert (user.query["step"], user.query["answer"]) != ("1", "hidden")
+    assert user.wait_until_idle().query["lesson"] == before["lesson"]
+    assert (user.query["step"], user.query["answer"]) != (before["step"], before["answer"])
 
 
 def test_dark_mode_persists(visit):

@@ -20,7 +20,7 @@ def test_pages_fit_the_screen_and_follow_a_drag(visit, server, subtests):
     user = visit("")
     for path, page in PAGES.items():
         with subtests.test(page.name):
-            user.go_to_link(f"{server.url}/{path}")
+            user.go_to_link(f"{server.url}/{path}?tab={page.tabs[0].name}")
             assert user.get_text("title") == page.question
             row = user.page.locator(".figures").bounding_box()
             assert row["y"] + row["height"] < 768

@@ -19,6 +19,14 @@ READ_LABELS = """(plots) => plots.map((plot) => ({
                 left: left + dx, right: right - dx, top: top + dy, bottom: bottom - dy };
         }),
 }))"""
+# Returns the names of the figures whose canvas has a mark in its outermost pixels.
+FIND_CLIPPED_CANVASES = """(canvases) => canvases.filter((canvas) => {
+    const { width, height } = canvas;
+    const edges = [[0, 0, width, 1], [0, height - 1, width, 1],
+        [0, 0, 1, height], [width - 1, 0, 1, height]];
+    return edges.some((edge) => canvas.getContext("2d").getImageData(...edge).data.some(
+        (value, index) => index % 4 === 3 && value > 128));
+}).map((canvas) => canvas.closest("figure").dataset.figure)"""
 
 
 def overlaps(a, b):
@@ -47,6 +55,7 @@ def test_figures_dominate_and_labels_are_legible(visit, server, width, subtests)
                 pairs = combinations(labels, 2)
                 assert [(a["text"], b["text"]) for a, b in pairs if overlaps(a, b)] == []
                 assert [box["text"] for box in labels if not is_inside(box, plot["bounds"])] == []
+            assert user.page.eval_on_selector_all("main canvas", FIND_CLIPPED_CANVASES) == []
             for element in user.page.locator("header, aside, main :is(figcaption, .legend)").all():
                 assert element.evaluate("e => e.scrollWidth <= e.clientWidth")
 

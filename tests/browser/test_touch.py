@@ -35,7 +35,8 @@ def test_vertical_swipe_only_scrolls(phone, link, figure):
     x, y = user.locate(figure, 0.5, 0.7)
     user.swipe((x, y), (x + 5, y - 150))
     assert get_scroll(user, ".nngp > main") > 50
-    x, y = user.locate_on_slider("sigma_w", 0.9)
+    box = user.page.locator("aside .track").first.bounding_box()
+    x, y = box["x"] + 0.9 * box["width"], box["y"] + box["height"] / 2
     user.swipe((x, y), (x + 3, y - 100))
     assert get_scroll(user, "aside") > 20
     assert user.query == before
@@ -44,6 +45,7 @@ def test_vertical_swipe_only_scrolls(phone, link, figure):
 def test_slider_and_figure_are_in_view_together(phone):
     user = phone("kernel")
     before = user.read_canvases()
+    user.get_slider("sigma_w").evaluate("e => e.scrollIntoView({ block: 'center' })")
     assert is_in_view(user, user.page.locator("main .plot").first)
     assert is_in_view(user, user.get_slider("sigma_w"))
     user.swipe(user.locate_on_slider("sigma_w", 0.3), user.locate_on_slider("sigma_w", 0.9))

@@ -18,7 +18,7 @@ def test_link_changes_one_setting_and_back_undoes_it(visit):
     user.click("Pin for comparison")
     before = user.query
     user.click("Six layers", "link")
-    assert user.query == before | {"depth": "6"}
+    assert user.query == before | {"depth": "6", "pairs": "off"}
     user.page.go_back()
     assert user.wait_until_idle().query == before
     assert user.get_text_box("depth").input_value() == before["depth"]

@@ -76,8 +76,8 @@ def test_point_editing(visit):
     user.go_to_link(f"regression?points={full}")
     user.page.locator(".nngp > main").evaluate("main => main.scrollTo(0, 0)")
     user.page.mouse.click(*user.locate("posterior", 0.9, 0.9))
-    assert "up to 100 points" in user.wait_until_idle().get_text("notices")
-    assert "_" not in user.get_text("notices")
+    assert "100 points" in user.get_figure("posterior").locator(".alert").inner_text()
+    assert user.wait_until_idle().query["points"].count("*") == 99
 
 
 def test_phase_diagram_handle(visit):
@@ -170,7 +170,7 @@ def test_html_download_is_interactive_offline(visit, tmp_path):
     user.is_disconnected = True
     user.page.context.set_offline(True)
     user.page.goto(path.as_uri())
-    user.page.locator(".nsewdrag").first.hover(force=True, position={"x": 120, "y": 60})
+    user.page.locator(".nsewdrag").first.hover(force=True, position={"x": 240, "y": 260})
     text = user.page.locator(".hovertext").text_content()
     x, y, z = map(float, re.findall(r"[xyz]: (-?[\d.]+)", text.replace("−", "-")))
     assert z == pytest.approx(1 + x * y, abs=1e-3)

@@ -4,7 +4,7 @@ PEER_PYTHON ?= python3.12
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
-.PHONY: run test test-fast lint site bench
+.PHONY: run test test-fast lint site record bench
 
 run: .venv/run-ready
 	$(BIN)/nngp $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/dev-ready node_modules/ready
 
 site: .venv/run-ready
 	$(BIN)/nngp export site $(ARGS)
+
+record: .venv/run-ready
+	$(BIN)/python -m tools.record_jobs $(ARGS)
 
 bench: .venv/dev-ready .venv-peer/ready
 	$(BIN)/python -m benchmarks --peer .venv-peer/bin/python $(ARGS)

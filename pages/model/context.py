@@ -25,6 +25,7 @@ class HostLimits:
     max_training_images: int | None = None
     can_download: bool = True  # image sets that are not bundled
     path_suffix: str = ""  # follows a page's name in a URL: "/" where pages are directories
+    uses_recordings: bool = True  # otherwise it computes the default views too
 
 
 @dataclass(frozen=True)

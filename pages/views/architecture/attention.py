@@ -34,7 +34,7 @@ MAX_TAIL_SHARE = 1.5 * GAUSSIAN_TAIL_SHARE  # up to it, the histogram looks Gaus
 
 def build_attention_view(state: State) -> View:
     heads, sigma_w, seed = state[HEADS], state[SIGMA_W], state[SEED]
-    outputs, kurtosis, tail_shares, weights = state.jobs.compute(
+    histograms, kurtosis, tail_shares, weights = state.jobs.compute(
         _sample_heads, sigma_w, seed, cost=Cost.MEDIUM
     )
     tail_share = round(float(tail_shares[heads - 1]), 4)  # as displayed
@@ -48,7 +48,7 @@ def build_attention_view(state: State) -> View:
     row = Row(title, colors.FINITE, ["query · key", "softmax", "average", "linear"])
     return View(
         [
-            _build_outputs_figure(outputs[heads - 1], answer.replace("*", "")),
+            _build_outputs_figure(histograms[heads - 1], answer.replace("*", "")),
             replace(build_diagram_figure("The layer", [row]), height=0.55),
             _build_weights_figure(weights[:heads]),
             _build_kurtosis_figure(kurtosis, heads),
@@ -79,7 +79,7 @@ def build_attention_view(state: State) -> View:
     )
 
 
-def _sample_heads(sigma_w: float, seed: int) -> tuple[Array, Array, Array, Array]:
+def _sample_heads(sigma_w: float, seed: int) -> tuple[list[Bars], Array, Array, Array]:
     """Row i of each result is for layers of i + 1 heads. Outputs are in standard deviations."""
     tokens = math.sqrt(TOKEN_COUNT) * np.eye(TOKEN_COUNT)
     samples = list(iterate_attention(tokens, HEADS.maximum, LAYER_COUNT, seed, sigma_w))
@@ -89,11 +89,11 @@ def _sample_heads(sigma_w: float, seed: int) -> tuple[Array, Array, Array, Array
     # An output is Gaussian given its variance, which is far less noisy than counting outputs.
     tail_shares = 2 * normal_cdf(-TAIL_START * np.sqrt(means[:, None] / variances)).mean(axis=1)
     kurtosis = 3 * variances.var(axis=1) / means**2
-    return outputs, kurtosis, tail_shares, samples[-1].attention_weights
+    histograms = [build_histogram("attention layers", row, EDGES, colors.FINITE) for row in outputs]
+    return histograms, kurtosis, tail_shares, samples[-1].attention_weights
 
 
-def _build_outputs_figure(outputs: Array, description: str) -> Figure:
-    histogram = build_histogram("attention layers", outputs, EDGES, colors.FINITE)
+def _build_outputs_figure(histogram: Bars, description: str) -> Figure:
     z = np.linspace(EDGES[0], EDGES[-1], 121)
     gaussian = compute_gaussian_density(z)
     name, bars = f"tails × {TAIL_MAGNIFICATION}", np.array([histogram.x, histogram.y])

@@ -9,8 +9,8 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from benchmarks.dragging import FIRST_TABS, HEAVY_LINKS
@@ -86,14 +86,23 @@ def measure_pages(trees: Sequence[Path]) -> Iterator[Measurement]:
                 yield index, f"The saved link of {name}", asyncio.run(measure_link(url, link))
 
 
-def run(commit: str, round_count: int) -> None:
-    best: defaultdict[str, list[float]] = defaultdict(lambda: [float("inf")] * 2)
+@contextmanager
+def check_out_trees(commit: str) -> Iterator[list[Path]]:
+    """Yield a copy of `commit`, in a directory of that name, and this checkout."""
     with tempfile.TemporaryDirectory() as directory:
-        archive = subprocess.check_output(["git", "archive", commit, *PRODUCT_PATHS], cwd=DASHBOARD)
+        command = ["git", "archive", f"--prefix={commit}/", commit, *PRODUCT_PATHS]
+        archive = subprocess.check_output(command, cwd=DASHBOARD)
         subprocess.run(["tar", "-x", "-C", directory], input=archive, check=True)
-        for measure in (measure_calls, measure_pages) * round_count:
-            for index, title, seconds in measure([Path(directory), DASHBOARD]):
-                best[title][index] = min(best[title][index], seconds)
-    print_heading(f"Beside commit {commit}", "Task", commit, "Now", "Relative time")
+        yield [Path(directory, commit), DASHBOARD]
+
+
+def run(
+    trees: Sequence[Path], *measures: Callable[[Sequence[Path]], Iterator[Measurement]]
+) -> None:
+    best: defaultdict[str, list[float]] = defaultdict(lambda: [float("inf")] * 2)
+    for measure in measures:
+        for index, title, seconds in measure(trees):
+            best[title][index] = min(best[title][index], seconds)
+    print_heading(f"Beside commit {trees[0].name}", "Task", trees[0].name, "Now", "Relative time")
     for title, (before, after) in best.items():
         print_row(title, format_duration(before), format_duration(after), f"{after / before:.2f}")

@@ -9,7 +9,7 @@ const RECONNECT_MILLISECONDS = 1000;
 /**
  * @typedef {object} ChannelListener
  * @property {(message: ArrayBuffer, event: SessionEvent) => void} onMessage
- * @property {() => void} onBusy
+ * @property {(event: SessionEvent) => void} onSend
  * @property {(isConnected: boolean) => void} onConnection
  */
 
@@ -60,11 +60,16 @@ export class Channel {
   /** @param {SessionEvent} event */
   send(event) {
     if (event.type !== "poll") this.isDragging = event.type === "change" && !!event.dragging;
+    this.#listener.onSend(event);
+    // While Python starts, a visitor may pass many steps, which it need not compute.
+    const isSuperseded = () => ["navigate", "change"].includes(this.#queue.at(-1)?.type ?? "");
+    if (!this.#hasSession && event.type === "navigate" && event.exact) {
+      while (this.#queue.length > 1 && isSuperseded()) this.#queue.pop();
+    }
     const last = this.#queue.length > 1 ? this.#queue.at(-1) : undefined;
     if (last?.type === "change" && last.dragging && event.type === "change" && !event.undoable) {
       this.#queue.splice(-1, 1, { ...event, changes: { ...last.changes, ...event.changes } });
     } else if (this.#queue.push(event) === 1) {
-      this.#listener.onBusy();
       this.#drain();
     }
   }

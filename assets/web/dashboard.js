@@ -11,17 +11,19 @@ import { listenToKeys } from "./input/keyboard.js";
 import { listenToResponses, saveResponses, showResponses } from "./input/responses.js";
 import { listenToUploads } from "./input/upload.js";
 import { UploadStore } from "./input/upload-store.js";
+import { PreviewState } from "./preview.js";
 import { Shell } from "./shell.js";
 import { ColorScheme } from "./theme.js";
 
 const POLL_MILLISECONDS = 80;
 const DOWNLOAD_FAILED = "The figure could not be saved. Check the connection, and try again.";
+const PREVIEW_NOTE = "<strong>Preview</strong> with the default settings. Yours will follow.";
+const LESSON_REGION = /^region\/(lessons?|steps|ending|course)$/; // they depend on stored answers
 const DISCONNECTED = "The connection to Python is lost. Trying again…";
 
 export class Dashboard {
   #frame = new Frame();
-  /** @type {Frame | undefined} Shown in place of #frame until the session has computed it too. */
-  #prerenderedFrame;
+  #previews;
   #host;
   #assets;
   #board;
@@ -36,11 +38,15 @@ export class Dashboard {
     this.#host = host;
     this.#assets = new AssetLoader(host, (text) => this.shell.showAlert(text));
     this.shell = new Shell(host.location);
+    this.#previews = new PreviewState(host, () => this.#scheduleDraw());
     if (!host.keepsUpload) this.#uploads = new UploadStore((text) => this.shell.showAlert(text));
     /** @type {import("./channel.js").ChannelListener} */
     const listener = {
       onMessage: (message, event) => this.#receive(message, event),
-      onBusy: () => this.shell.root.setAttribute("aria-busy", "true"),
+      onSend: (event) => {
+        this.shell.root.setAttribute("aria-busy", "true");
+        if (!this.#reply) this.#previews.handleEarlyEvent(event);
+      },
       onConnection: (isConnected) => this.shell.showStatus(isConnected ? "" : DISCONNECTED),
     };
     this.channel = new Channel(host, listener, this.#uploads);
@@ -65,28 +71,16 @@ export class Dashboard {
     this.#scheduleDraw();
   }
 
-  /** Shows a page's default frame, unless the link has other settings. @param {ArrayBuffer} message */
-  showPrerendered(message) {
-    const frame = new Frame();
-    const reply = frame.update(message);
-    const query = this.#host.location.getLink().match(/\?.+/)?.[0];
-    if (this.#reply || (query && !reply.link.endsWith(query))) return;
-    this.#prerenderedFrame = frame;
-    this.#reply = reply;
-    this.#scheduleDraw();
-  }
-
   /** @param {ArrayBuffer} message @param {SessionEvent} event */
   #receive(message, event) {
     const reply = this.#frame.update(message);
     saveResponses(reply.changedResponses);
     this.#uploads?.saveSettings(this.#frame.parts.get("privateSettings"));
-    const isSameView = reply.link === this.#reply?.link && event.type !== "upload";
-    if (!(reply.isPending && isSameView)) this.#prerenderedFrame = undefined;
+    this.#previews.handleReply(reply, event);
     this.#reply = reply;
     // After Back or Forward, an earlier event's link belongs to another history entry.
     const isDragStep = "dragging" in event || (event.type === "poll" && this.channel.isDragging);
-    if (!isDragStep && this.channel.isLatestOpen(event)) {
+    if (!isDragStep && this.channel.isLatestOpen(event) && this.#previews.isLive) {
       const isUndoable = ["navigate", "action"].includes(event.type) || "undoable" in event;
       this.#host.location.setLink(reply.link, isUndoable);
     }
@@ -104,22 +98,27 @@ export class Dashboard {
     this.#isDrawScheduled = true;
     requestAnimationFrame(() => {
       this.#isDrawScheduled = false;
-      if (this.#reply && this.shell.root.isConnected) this.#draw(this.#reply);
+      const reply = this.#reply ?? this.#previews.current?.reply;
+      if (reply && this.shell.root.isConnected) this.#draw(reply);
     });
   }
 
   /** @param {Reply} reply */
   async #draw(reply) {
     const { shell, channel } = this;
-    const frame = this.#prerenderedFrame ?? this.#frame;
+    const preview = this.#previews.current;
+    const frame = preview?.frame ?? this.#frame;
     const { parts } = frame;
     const focused = shell.root.querySelector(":focus");
     for (const [key, html] of parts) {
-      if (key.startsWith("region/")) shell.showRegion(key.slice("region/".length), html);
+      const isLive = this.#previews.isLive && LESSON_REGION.test(key);
+      if (key.startsWith("region/"))
+        shell.showRegion(key.slice("region/".length), isLive ? this.#frame.parts.get(key) : html);
     }
     shell.showRegion("progress", reply.progress);
     shell.showLayout(parts.get("layout"));
-    shell.root.classList.toggle("stale", reply.isStale && !this.#prerenderedFrame);
+    shell.root.classList.toggle("stale", reply.isStale && !preview);
+    shell.showRegion("preview", preview && !preview.isExact ? PREVIEW_NOTE : "");
     showValues(shell.root, parts.get("values"), channel.unconfirmedChanges);
     showResponses(shell.root);
     if (!(reply.isPending || channel.isDragging))

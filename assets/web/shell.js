@@ -33,6 +33,7 @@ const SKELETON = `
     </div>
     <div data-region="warnings"></div>
     <div class="figures"><div data-region="panel"></div></div>
+    <p data-region="recorded"></p>
     <p data-region="pin"></p>
     <div data-region="ending"></div>
   </div>
@@ -59,7 +60,8 @@ const SKELETON = `
 <div class="status">
   <p data-region="announcement" aria-live="polite" aria-atomic="true"></p>
   <div data-region="progress"></div>
-  <div role="status"><div data-region="notices"></div><div data-region="status"></div>
+  <div role="status"><div data-region="notices"></div><p class="alert" data-region="preview"></p>
+    <div data-region="status"></div>
     <p class="alert" data-region="alert"></p></div>
 </div>
 <dialog aria-label="Share this view">

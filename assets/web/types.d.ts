@@ -44,6 +44,7 @@ interface Reply {
   link: string;
   isPending: boolean;
   isStale: boolean;
+  hasUpload: boolean;
   progress: string;
   changedResponses: Record<string, ResponseEntry>;
   dialog?: string;
@@ -60,6 +61,15 @@ interface Host {
   /** Returns the URL of a file under assets/web. */
   resolveAsset(name: string): string | Promise<string>;
   describeSharing(): Promise<Sharing>;
+  /** Returns a frame to show for `link` until Python has computed it. */
+  loadPreview?(link: string): Promise<Preview | undefined>;
+}
+
+interface Preview {
+  frame: import("./frame.js").Frame;
+  reply: Reply;
+  /** If not, the frame has the default settings in place of the link's. */
+  isExact: boolean;
 }
 
 interface HostLocation {

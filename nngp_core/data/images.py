@@ -16,7 +16,7 @@ from nngp_core.runtime.cache import memoize
 from nngp_core.runtime.paths import ASSETS
 
 CLASS_COUNT = 10
-_MNIST_COUNTS = {"train": 60_000, "t10k": 10_000}
+MNIST_COUNTS = {"train": 60_000, "t10k": 10_000}
 _MNIST_PREFIX_COUNT = 16_000  # holds the validation set and every balanced subset of up to 5,000
 
 
@@ -133,14 +133,12 @@ class _MnistImages(Images):
     @override
     def __getitem__(self, selection: slice | Indices) -> Images:
         indices = self._start + np.arange(len(self))[selection]
-        pixels = _read_mnist_pixels(self._part, int(indices.max(initial=0)) + 1)
-        return Images(pixels[indices], self.labels[selection])
+        return Images(read_mnist_pixels(self._part, indices), self.labels[selection])
 
     @property
     @override
     def pixels(self) -> NDArray[np.uint8]:
-        stop = self._start + len(self)
-        return _read_mnist_pixels(self._part, stop)[self._start : stop]
+        return self[:].pixels
 
 
 @dataclass(frozen=True)
@@ -230,15 +228,16 @@ def _decompress_mnist(name: str, header_bytes: int, size: int) -> NDArray[np.uin
 
 
 def _read_mnist_labels(part: str) -> Indices:
-    return _decompress_mnist(f"{part}-labels-idx1", 8, _MNIST_COUNTS[part]).astype(np.intp)
+    return _decompress_mnist(f"{part}-labels-idx1", 8, MNIST_COUNTS[part]).astype(np.intp)
 
 
-def _read_mnist_pixels(part: str, minimum_count: int) -> NDArray[np.uint8]:
-    """Read at least the first `minimum_count` images of `part`, of shape (n, 28, 28)."""
-    count = _MNIST_COUNTS[part]
-    if minimum_count <= _MNIST_PREFIX_COUNT:
+def read_mnist_pixels(part: str, indices: Indices) -> NDArray[np.uint8]:
+    """Return the images at `indices` of `part`. The static site replaces this function too."""
+    count = MNIST_COUNTS[part]
+    if indices.max(initial=0) < _MNIST_PREFIX_COUNT:
         count = min(count, _MNIST_PREFIX_COUNT)
-    return _decompress_mnist(f"{part}-images-idx3", 16, count * 28 * 28).reshape(count, 28, 28)
+    pixels = _decompress_mnist(f"{part}-images-idx3", 16, count * 28 * 28)
+    return pixels.reshape(count, 28, 28)[indices]
 
 
 @cache

@@ -3,7 +3,6 @@
 Most tests share one tab, since Python takes seconds to start in it.
 """
 
-import base64
 import csv
 import gzip
 import http.server
@@ -119,7 +118,7 @@ def user(browser, site):
     context = browser.new_context(viewport={"width": 1366, "height": 768})
     user = User(context.new_page())
     context.on("request", lambda request: user.hosts.add(urlsplit(request.url).hostname))
-    user.page.goto(site.url)
+    user.page.goto(f"{site.url}?tab=network")
     yield user.wait_until_idle()
     context.close()
     assert user.errors == []
@@ -196,6 +195,7 @@ def test_prerendered_frame_and_early_input(early_user, site, directory):
     early_user.page.goto(f"{site.url}prior")
     early_user.page.locator("main [data-figure] canvas").first.wait_for()
     assert "Starting Python" in early_user.get_text("status")
+    assert early_user.get_text("preview") == ""
     early_user.get_text_box("depth").fill("7")
     early_user.get_text_box("depth").press("Enter")
     site.is_python_available.set()
@@ -205,16 +205,57 @@ def test_prerendered_frame_and_early_input(early_user, site, directory):
 
     files = {directory / "www" / path.lstrip("/") for path in site.requested_paths}
     contents = [(file / "index.html" if file.is_dir() else file).read_bytes() for file in files]
-    assert sum(len(gzip.compress(content, 6)) for content in contents) < 15e6
-    assert not any("mnist" in path for path in site.requested_paths)
+    assert sum(len(gzip.compress(content, 6)) for content in contents) < 11.5e6
+    assert not re.search("mnist|openpyxl|dateutil|job-worker|service-w", str(site.requested_paths))
 
 
-def test_other_settings_hide_prerendered_frame(early_user, site):
-    early_user.page.goto(f"{site.url}prior?depth=7")
-    early_user.wait_for_text("Starting Python: downloading")
-    early_user.page.evaluate("async () => { await new Promise(requestAnimationFrame) }")
-    assert early_user.get_text("title") == ""
-    assert early_user.page.locator("[data-figure]").count() == 0
+def test_other_settings_show_a_marked_preview(early_user, site):
+    early_user.page.goto(f"{site.url}kernel?tab=layers&depth=7")
+    early_user.wait_for_text("% downloaded, about ")
+    assert early_user.get_figure("activated").is_visible()
+    assert early_user.get_text("preview").startswith("Preview with the default settings")
+    site.is_python_available.set()
+    assert early_user.wait_until_idle().get_text("preview") == ""
+    assert "of 7" in early_user.get_figure("heatmap").inner_text()
+
+
+def test_course_is_stepped_and_resumed_before_python_starts(early_user, site):
+    early_user.page.goto(f"{site.url}?lesson=course&step=5")
+    early_user.page.locator("[data-key=next]").click()
+    early_user.page.get_by_role("button", name="Its weights and biases").click()
+    early_user.page.locator("[data-key=next]").click()
+    early_user.wait_for_text("Question 2")
+    site.is_python_available.set()
+    early_user.wait_until_idle().click("← Back")
+    assert "Correct." in early_user.get_text("lesson")
+    site.is_python_available.clear()
+    early_user.page.goto(site.url)
+    early_user.wait_for_text("Question 1")
+
+
+def test_pad_shows_ink_and_fetches_few_images(early_user, site):
+    early_user.page.goto(site.url)
+    early_user.wait_for_text("% downloaded")
+    blank = early_user.read_canvases()
+    early_user.page.mouse.move(*early_user.locate("pad", 0.52, 0.85))
+    early_user.page.mouse.down()
+    early_user.page.mouse.move(*early_user.locate("pad", 0.48, 0.15), steps=8)
+    early_user.page.mouse.up()
+    assert early_user.read_canvases() != blank
+    site.requested_paths.clear()
+    site.is_python_available.set()
+    assert "It reads 1" in early_user.wait_until_idle().get_text("announcement")
+    assert 0 < len(set(re.findall(r"(?:train|t10k)-\d+", str(site.requested_paths)))) <= 3
+
+
+def test_embed_fetches_only_what_it_shows(early_user, site):
+    site.requested_paths.clear()
+    frame = open_iframe(early_user.page, f"{site.url}kernel/?embed=true&figure=draws")
+    frame.get_figure("draws").wait_for()
+    assert frame.page.locator("main [data-figure]").count() == 1
+    site.is_python_available.set()
+    frame.wait_until_idle()
+    assert not re.search("mnist|recorded|job-worker|service-w|vega", str(site.requested_paths))
 
 
 @pytest.mark.parametrize("path", [path for path in PAGES if path != "training"])
@@ -257,8 +298,8 @@ def test_shared_links(user, site, path):
 
 
 def test_prerendered_menu_omits_notes(site, directory):
-    document = (directory / "www" / SITE_PATH / "index.html").read_text("utf-8")
-    frame = base64.b64decode(re.search(r'"frame": "([^"]+)"', document)[1])
+    (path,) = (directory / "www").rglob("previews-*/0.bin")
+    frame = gzip.decompress(path.read_bytes())
     assert b"lesson=own" in frame
     assert b"lesson=notes" not in frame
 
@@ -423,7 +464,10 @@ def test_downloads_need_no_plotly_package(user, site, directory):
 def test_offline_reload(user, site, monkeypatch):
     monkeypatch.setattr(site, "is_online", True)  # restores it
     open_link(user, site, MNIST_LINK)
-    wait_for_cached_files(user, "/mnist-", 4)
+    assert count_cached_files(user, "/") == 0
+    user.page.once("dialog", lambda dialog: dialog.accept())
+    user.click("Save offline")
+    user.wait_for_text("Saved offline")
     reload_offline(user, site)
     check_numbers(user)
 

@@ -11,6 +11,8 @@ import { paintMarks } from "./painter.js";
 import { CanvasSurface } from "./surface.js";
 import { listenToHover } from "./tooltip.js";
 
+const INK_WIDTH = 14; // in pixels; less than that of the strokes in a frame
+
 /** @implements {PlotRenderer} */
 export class CanvasPlot {
   #canvas = document.createElement("canvas");
@@ -29,7 +31,10 @@ export class CanvasPlot {
     element.append(this.#axes.element, this.#canvas);
     listenToGestures(element, (down) => {
       const data = getData();
-      return data && beginEdit(down, element, this.#area, data, channel);
+      const gesture = data && beginEdit(down, element, this.#area, data, channel);
+      return gesture && data.spec.editor?.mode === "strokes"
+        ? this.#addInk(gesture, down)
+        : gesture;
     });
     listenToHover(element, () => this.#area, getData);
   }
@@ -44,6 +49,34 @@ export class CanvasPlot {
     this.#canvas.dataset.area = JSON.stringify(this.#area);
     const layout = hasAxes(axes) ? buildPlotlyLayout(axes, this.#area, size, theme) : undefined;
     return this.#axes.show(layout);
+  }
+
+  /**
+   * Paints a stroke at once, since Python may still be starting. Its next frame replaces that.
+   * @param {Gesture} gesture @param {PointerEvent} down @returns {Gesture}
+   */
+  #addInk(gesture, down) {
+    const { left, top } = this.#canvas.getBoundingClientRect();
+    const context = /** @type {CanvasRenderingContext2D} */ (this.#canvas.getContext("2d"));
+    const strokeStyle = getComputedStyle(this.#canvas).color;
+    let last = down;
+    const move = (/** @type {PointerEvent} */ event) => {
+      context.save();
+      Object.assign(context, {
+        strokeStyle,
+        lineWidth: INK_WIDTH,
+        lineCap: "round",
+        globalAlpha: 1,
+      });
+      context.beginPath();
+      for (const { clientX, clientY } of [last, event])
+        context.lineTo(clientX - left, clientY - top);
+      context.stroke();
+      context.restore();
+      last = event;
+      gesture.move(event);
+    };
+    return { ...gesture, move };
   }
 
   destroy() {

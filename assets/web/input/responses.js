@@ -26,7 +26,7 @@ export function listenToResponses(root, channel) {
   root.addEventListener("input", ({ target }) => {
     const { value, dataset } = /** @type {HTMLInputElement} */ (target);
     if (!dataset.response) return;
-    const isNew = !readText(dataset.response);
+    const isNew = !readResponse(dataset.response);
     saveResponses({ [dataset.response]: value ? [value] : null });
     if (isNew || !value) channel.commit();
   });
@@ -41,7 +41,7 @@ export function listenToResponses(root, channel) {
 export function showResponses(root) {
   for (const element of root.querySelectorAll("[data-response]")) {
     const input = /** @type {HTMLInputElement} */ (element);
-    const text = readText(input.dataset.response ?? "");
+    const text = readResponse(input.dataset.response ?? "");
     if (input.value !== text) input.value = text;
   }
 }
@@ -83,7 +83,7 @@ function importLegacyResponses() {
 }
 
 /** @param {string} key */
-function readText(key) {
+export function readResponse(key) {
   return readEntry(key)?.[0] ?? "";
 }
 

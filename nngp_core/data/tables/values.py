@@ -10,16 +10,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress, pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+import dateutil
 import numpy as np
-from dateutil import parser
 
 from nngp_core.arrays import Array
 from nngp_core.errors import InputError
 from nngp_core.runtime import progress
+
+if TYPE_CHECKING:  # otherwise dateutil imports it on first use, which spares a download
+    import dateutil.parser
 
 type Cell = str | float  # a float is a workbook's numeric cell, which has only one reading
 type ValueKind = Literal["number", "date", "time"]
@@ -289,18 +292,23 @@ def _parse_time(cell: Cell) -> float:
     return 3600 * hours + 60 * int(match[2]) + float((match[3] or "0").replace(",", "."))
 
 
-class _PosixYears(parser.parserinfo):
-    """Two-digit years mean 1969 to 2068. dateutil's default depends on the current year."""
+@cache
+def _create_calendar() -> dateutil.parser.parserinfo:
+    class PosixYears(dateutil.parser.parserinfo):
+        """Two-digit years mean 1969 to 2068. dateutil's default depends on the current year."""
 
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        return year if year >= 100 or century_specified else year + (1900 if year >= 69 else 2000)
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year if century_specified else _expand_year(year)
+
+    return PosixYears()
 
 
-_CALENDAR = _PosixYears()
+def _expand_year(year: int) -> int:
+    return year if year >= 100 else year + (1900 if year >= 69 else 2000)
 
 
 def parse_month_name(cell: Cell) -> int | None:
-    return _CALENDAR.month(str(cell).removesuffix("."))
+    return _create_calendar().month(str(cell).removesuffix("."))
 
 
 def is_date(cell: Cell) -> bool:
@@ -308,7 +316,7 @@ def is_date(cell: Cell) -> bool:
     text, _ = _split_clock(cell)
     if any(form.fullmatch(text) for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_AND_YEAR, _QUARTER)):
         return True
-    names = [word for word in _WORD.findall(text) if _CALENDAR.weekday(word) is None]
+    names = [word for word in _WORD.findall(text) if _create_calendar().weekday(word) is None]
     return len(names) == 1 and bool(parse_month_name(names[0]) and re.search(r"\d\d", text))
 
 
@@ -361,7 +369,7 @@ def _parse_clock(text: str) -> time:
     try:
         return time.fromisoformat(text)  # much faster than dateutil
     except ValueError:
-        return parser.parse(text.upper()).timetz()
+        return dateutil.parser.parse(text.upper()).timetz()
 
 
 def _parse_day(text: str) -> dict[str, date]:
@@ -371,7 +379,7 @@ def _parse_day(text: str) -> dict[str, date]:
         with suppress(ValueError, ArithmeticError):
             if match := _YEAR_LAST.fullmatch(text):
                 day, month = (match[1], match[3]) if order == _DAY_FIRST else (match[3], match[1])
-                days[order] = date(_CALENDAR.convertyear(int(match[4])), int(month), int(day))
+                days[order] = date(_expand_year(int(match[4])), int(month), int(day))
             else:
                 days[order] = days.get(_DAY_FIRST) or _parse_unambiguous_day(text)
     return days
@@ -385,8 +393,10 @@ def _parse_unambiguous_day(text: str) -> date:
     if match := _QUARTER.fullmatch(text):
         return date(int(match[1]), 3 * int(match[2]) - 2, 1)
     if match := _MONTH_NAME_AND_SHORT_YEAR.fullmatch(text):
-        return date(_CALENDAR.convertyear(int(match[2])), parse_month_name(match[1]) or 0, 1)
-    parsed = parser.parse(text, _CALENDAR, default=datetime(4, 1, 1), ignoretz=True)
+        return date(_expand_year(int(match[2])), parse_month_name(match[1]) or 0, 1)
+    parsed = dateutil.parser.parse(
+        text, _create_calendar(), default=datetime(4, 1, 1), ignoretz=True
+    )
     if parsed.year == 4 or parsed.time() != time():
         raise ValueError(f"{text!r} has no year, or has an unsupported clock")
     return parsed.date()

@@ -22,6 +22,9 @@ class SessionHost:
     def handle_event(self, event_json: str) -> bytes:
         return self._session.handle(json.loads(event_json))
 
+    def has_recorded_view(self) -> bool:
+        return self._session.is_recorded
+
     def handle_job_message(self, worker_index: int, message: JsBytes) -> None:
         self._scheduler.handle_message(worker_index, message.to_bytes())
 

@@ -1,10 +1,10 @@
 """The exporter of the static site, whose layout docs/static-site.md describes."""
 
 import base64
+import gzip
 import hashlib
 import json
 import re
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +15,9 @@ from string.templatelib import Template
 import platformdirs
 from markupsafe import Markup
 
-from nngp_core.runtime.parallel import single_threaded_blas
+from nngp_core.data import images
 from nngp_core.runtime.paths import ASSETS
-from pages.hosts.browser import LIMITS
+from pages.hosts.browser.downloads import iterate_shards
 from pages.hosts.export import runtime
 from pages.hosts.export.lessons import read_lesson_files
 from pages.hosts.export.output import (
@@ -25,15 +25,15 @@ from pages.hosts.export.output import (
     validate_output_directory,
     write_site,
 )
-from pages.hosts.export.runtime import Files, write_files
+from pages.hosts.export.previews import render_previews
+from pages.hosts.export.runtime import Files
 from pages.hosts.web_files import format_browser_check, read_web_files
-from pages.model.context import AssetLoader
 from pages.model.page import Page
 from pages.render.markup import render_html
-from pages.scheduler.base import InlineScheduler
-from pages.session import Session
 from pages.views.catalog import PAGES
 
+_START_UP_NAMES = ("bundle.zip", runtime.STDLIB_NAME, "pyodide.asm.wasm")  # the large ones
+_LATER_SCRIPT = re.compile(r"^vendor/|^hosts/(?!location|static/(previews|offline))")
 _LICENSE_FILE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE)[^/]*$")
 
 
@@ -55,7 +55,7 @@ def _build_site(lesson_directory: Path | None, report_step: Callable[[str], obje
     report_step("Compiling for the browser, and rendering the pages…")
     with ThreadPoolExecutor(1) as executor:
         bundle = executor.submit(runtime.build_bundle, pyodide, wheels, lessons)  # another process
-        frames = _render_default_frames(lessons)
+        previews = render_previews(lessons)
     # Some hosts do not know the type of .mjs, and some have browsers decompress .gz.
     groups = {
         "web": read_web_files(),
@@ -65,9 +65,9 @@ def _build_site(lesson_directory: Path | None, report_step: Callable[[str], obje
             if name != runtime.STDLIB_NAME
         },
         "python": bundle.result(),
-        "mnist": {
-            f"{path.name}.bin": path.read_bytes() for path in sorted(ASSETS.glob("mnist/*.gz"))
-        },
+        "mnist": _read_gzip_files("mnist/*labels*") | _build_mnist_shards(),
+        "recorded": _read_gzip_files("recorded/*"),
+        "previews": {f"{index}.bin": frame for index, frame in enumerate(previews.values())},
     }
     # A directory is named by its content, so a browser never mixes the files of two exports.
     directories = {name: f"nngp/{name}-{_hash_files(files)}/" for name, files in groups.items()}
@@ -77,20 +77,40 @@ def _build_site(lesson_directory: Path | None, report_step: Callable[[str], obje
         for name, content in files.items()
     }
     site["licenses.txt"] = format_licenses(wheels)
+    start_up_files = groups["pyodide"] | groups["python"]
+    data = {
+        "directories": directories,
+        "megabytes": round(sum(map(len, site.values())) / 1e6),
+        "previewKeys": list(previews),
+        "downloads": {name: _measure_file(start_up_files[name]) for name in _START_UP_NAMES},
+    }
     for path, page in PAGES.items():
-        document = _render_document(page, frames[path], directories)
+        document = _render_document(page, directories["web"], data)
         site[_get_document_name(path)] = render_html(document).encode()
     # A service worker controls only the paths below it, so it is at the root.
-    site["service-worker.js"] = _build_service_worker(site, directories["mnist"])
+    site["service-worker.js"] = _build_service_worker(site)
     return site
 
 
-def _build_service_worker(site: Files, mnist_directory: str) -> bytes:
-    manifest = {
-        "version": _hash_files(site),
-        "paths": [name.removesuffix("index.html") for name in site],
-        "deferredDirectory": mnist_directory,
+def _read_gzip_files(pattern: str) -> Files:
+    return {f"{path.name}.bin": path.read_bytes() for path in sorted(ASSETS.glob(f"{pattern}.gz"))}
+
+
+def _build_mnist_shards() -> Files:
+    return {
+        name: gzip.compress(images.read_mnist_pixels(part, indices).tobytes(), 6, mtime=0)
+        for part in images.MNIST_COUNTS
+        for name, indices in iterate_shards(part)
     }
+
+
+def _measure_file(content: bytes) -> dict[str, int]:
+    return {"size": len(content), "transferSize": len(gzip.compress(content, 1))}
+
+
+def _build_service_worker(site: Files) -> bytes:
+    paths = [name.removesuffix("index.html") for name in site]
+    manifest = {"version": _hash_files(site), "paths": paths}
     source = read_web_files()["hosts/static/service-worker/main.js"]
     return f"const MANIFEST = {json.dumps(manifest)};\n\n".encode() + source
 
@@ -102,27 +122,15 @@ def _hash_files(files: Files) -> str:
     return digest.hexdigest()[:10]
 
 
-def _render_default_frames(lessons: Files) -> dict[str, bytes]:
-    """Return each page's finished frame by its path. The menus list only the published lessons."""
-    with tempfile.TemporaryDirectory() as directory, single_threaded_blas():  # as on the server
-        write_files(Path(directory), lessons)
-        scheduler, assets = InlineScheduler(), AssetLoader(ASSETS, Path(directory))
-        return {
-            path: Session(PAGES, scheduler, assets, LIMITS).handle({"type": "open", "link": path})
-            for path in PAGES
-        }
-
-
 def _get_document_name(page_path: str) -> str:
     return f"{page_path}/index.html".lstrip("/")
 
 
-def _render_document(page: Page, frame: bytes, directories: Mapping[str, str]) -> Template:
+def _render_document(page: Page, web_directory: str, data: Mapping[str, object]) -> Template:
     root = "../" if page.path else "./"
-    web = root + directories["web"]
+    web = root + web_directory
     icon = base64.b64encode(read_web_files()["icon.svg"]).decode()
-    # Neither base 64 nor the directories' names can end a script element.
-    data = {"root": root, "directories": directories, "frame": base64.b64encode(frame).decode()}
+    site_data = json.dumps({"root": root, **data}).replace("<", r"\u003c")  # it has lessons' names
     return t"""<!doctype html>
 <html lang="en">
 <head>
@@ -139,7 +147,7 @@ def _render_document(page: Page, frame: bytes, directories: Mapping[str, str]) -
 </head>
 <body>
 <noscript>NNGP Explorer needs JavaScript.</noscript>
-<script type="application/json" id="site-data">{Markup(json.dumps(data))}</script>
+<script type="application/json" id="site-data">{Markup(site_data)}</script>
 </body>
 </html>
 """
@@ -152,7 +160,7 @@ def _render_preloads(web: str) -> Iterable[Template]:
             yield t'<link rel="preload" as="style" href="{web}{name}">\n'
         elif name.startswith("vendor/plotly") and name.endswith(".js"):
             yield t'<link rel="preload" as="script" href="{web}{name}">\n'
-        elif name.endswith(".js") and not name.startswith(("vendor/", "hosts/")):
+        elif name.endswith(".js") and not _LATER_SCRIPT.search(name):
             yield t'<link rel="modulepreload" href="{web}{name}">\n'
 
 

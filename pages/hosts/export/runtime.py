@@ -49,7 +49,7 @@ _UNUSED_LIBRARY_FILES = re.compile(
 _UNUSED_PROJECT_FILES = re.compile(
     r"""__pycache__ | /\.
     | ^nngp_core/(cli|dashboard|estimators|figures|notebook|pages_import|streamlit|__main__)
-    | ^pages/hosts/(?!browser/|__init__) | ^assets/(web|mnist|export)/""",
+    | ^pages/hosts/(?!browser/|__init__) | ^assets/(web|mnist|export)/ | \.pickle\.gz$""",
     re.VERBOSE,
 )
 
@@ -99,7 +99,7 @@ def _hash_wheels(directory: Path) -> dict[str, Path]:
 
 
 def build_bundle(pyodide: Files, wheels: Iterable[Path], lessons: Files) -> Files:
-    """Return bundle.zip, and Pyodide's standard library with bytecode."""
+    """Return the archives that pages/hosts/browser/bytecode.py writes."""
     files = _read_libraries(wheels)
     for directory in (Path(nngp_core.__file__).parent, DASHBOARD / "pages", ASSETS):
         for name, path in _list_files(directory, f"{directory.name}/").items():
@@ -110,15 +110,13 @@ def build_bundle(pyodide: Files, wheels: Iterable[Path], lessons: Files) -> File
         directory = Path(temporary)
         write_files(directory / "pyodide", pyodide)
         write_files(directory / "bundle", files)
+        (directory / "output").mkdir()
         _run_program(
             [_find_node_program("node"), Path(__file__).with_name("compile_bundle.mjs")],
             directory,
             "Pyodide could not compile the dashboard. It needs Node.js 26 or newer.",
         )
-        return {
-            "bundle.zip": _create_archive(directory / "bundle"),
-            STDLIB_NAME: (directory / "pyodide" / STDLIB_NAME).read_bytes(),
-        }
+        return {name: path.read_bytes() for name, path in _list_files(directory / "output").items()}
 
 
 def write_files(directory: Path, files: Files) -> None:
@@ -140,15 +138,6 @@ def _read_libraries(wheels: Iterable[Path]) -> Files:
 def _list_files(directory: Path, prefix: str = "") -> dict[str, Path]:
     paths = (path for path in sorted(directory.rglob("*")) if path.is_file())
     return {prefix + path.relative_to(directory).as_posix(): path for path in paths}
-
-
-def _create_archive(directory: Path) -> bytes:
-    """Zip `directory` without timestamps, so that equal files give an equal archive."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, path in _list_files(directory).items():
-            archive.writestr(zipfile.ZipInfo(name), path.read_bytes(), zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 def _find_node_program(name: str) -> str:

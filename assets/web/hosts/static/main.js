@@ -2,8 +2,10 @@
 
 import { Dashboard } from "../../dashboard.js";
 import { BrowserLocation } from "../location.js";
+import { addOfflineButton } from "./offline.js";
+import { loadPreview } from "./previews.js";
 
-const OFFLINE_DELAY_MILLISECONDS = 3000; // the first interactions have the connection to themselves
+const FIRST_FRAME_TIMEOUT_MILLISECONDS = 2500;
 const RETRY_MILLISECONDS = 5000;
 const LOCAL_ONLY = "Only this computer can open it. Publish the site to share it.";
 
@@ -14,21 +16,25 @@ const BASE_URL = new URL(site.root, location.href);
 /** @type {Worker | undefined} */
 let worker;
 let hasSession = false;
+/** Python's download waits for the first figure, which would otherwise share the connection. */
+const firstFrame = new Promise((resolve) => {
+  addEventListener("nngp:frame", resolve, { once: true });
+  setTimeout(resolve, FIRST_FRAME_TIMEOUT_MILLISECONDS);
+});
 
 function startWorker() {
   const started = new Worker(new URL("session-worker.js", import.meta.url), { type: "module" });
-  const [pyodide, python, mnist] = [
-    site.directories.pyodide,
-    site.directories.python,
-    site.directories.mnist,
-  ].map((path) => new URL(path, BASE_URL).href);
-  const isEmbedded = new URLSearchParams(location.search).has("embed");
-  started.postMessage({ urls: { pyodide, python, mnist }, preloadsJobWorker: !isEmbedded });
+  const entries = Object.entries(site.directories);
+  const urls = Object.fromEntries(
+    entries.map(([name, path]) => [name, new URL(path, BASE_URL).href]),
+  );
+  started.postMessage({ urls, downloads: site.downloads });
   return started;
 }
 
 /** @param {SessionEvent} event @returns {Promise<ArrayBuffer>} */
-function request(event) {
+async function request(event) {
+  await firstFrame;
   worker ??= startWorker();
   const current = worker;
   return new Promise((resolve, reject) => {
@@ -45,7 +51,6 @@ function request(event) {
     current.onmessage = ({ data }) => {
       if (typeof data === "string") return dashboard.shell.showStatus(data);
       resolve(data);
-      if (!hasSession) cacheForOfflineUse().catch(console.warn);
       hasSession = true;
     };
     current.postMessage(event);
@@ -58,21 +63,14 @@ async function describeSharing() {
   return { addresses: [BASE_URL.href], warning: isLocal ? LOCAL_ONLY : "" };
 }
 
-/** Browsers offer service workers only over HTTPS and on localhost. */
-async function cacheForOfflineUse() {
-  const registration = await navigator.serviceWorker?.register(
-    new URL("service-worker.js", BASE_URL),
-  );
-  await new Promise((resolve) => setTimeout(resolve, OFFLINE_DELAY_MILLISECONDS));
-  (registration?.installing ?? registration?.active)?.postMessage("cache-deferred-files");
-}
-
 const dashboard = new Dashboard({
   request,
   describeSharing,
+  loadPreview: (link) =>
+    loadPreview(link, site.previewKeys, new URL(site.directories.previews, BASE_URL)),
   location: new BrowserLocation(BASE_URL, "/"),
   resolveAsset: (name) => new URL(`../../${name}`, import.meta.url).href,
 });
 dashboard.shell.showStatus("Starting Python…");
-dashboard.showPrerendered(Uint8Array.from(atob(site.frame), (byte) => byte.charCodeAt(0)).buffer);
+addOfflineButton(dashboard.shell, new URL("service-worker.js", BASE_URL), site.megabytes);
 await dashboard.mount(document.body);

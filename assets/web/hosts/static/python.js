@@ -2,22 +2,20 @@
 
 const BUNDLE_DIRECTORY = "/bundle";
 
-/** @param {RuntimeUrls} urls @param {(step: string) => void} reportStep @returns {Promise<Pyodide>} */
-export async function loadPython(urls, reportStep = () => {}) {
-  reportStep("downloading");
-  wrapFetch();
+/** @typedef {(name: string, byteCount: number) => void} DownloadListener */
+
+/** @param {RuntimeUrls} urls @param {DownloadListener} onDownload @returns {Promise<Pyodide>} */
+export async function loadPython(urls, onDownload = () => {}) {
+  wrapFetch(onDownload);
   const [bundle, pyodide] = await Promise.all([
     fetch(`${urls.python}bundle.zip`).then((response) => response.arrayBuffer()),
     startInterpreter(urls),
   ]);
-  reportStep("loading NumPy");
   pyodide.unpackArchive(bundle, "zip", { extractDir: BUNDLE_DIRECTORY });
   pyodide.pyimport("sys").path.insert(0, BUNDLE_DIRECTORY);
-  pyodide
-    .pyimport("pages.hosts.browser")
-    .load_mnist_on_demand((/** @type {string} */ name) =>
-      fetchSynchronously(`${urls.mnist}${name}.bin`),
-    );
+  /** @param {keyof RuntimeUrls} directory @param {string} name */
+  const fetchFile = (directory, name) => fetchSynchronously(urls[directory] + name);
+  pyodide.pyimport("pages.hosts.browser.downloads").install_downloads(fetchFile);
   return pyodide;
 }
 
@@ -53,19 +51,27 @@ function wrapWasmInstantiation() {
   };
 }
 
-/** Makes every failed or truncated download report its file, Pyodide's own included. */
-function wrapFetch() {
+/** Reports every download's progress or failure, Pyodide's own included. @param {DownloadListener} onDownload */
+function wrapFetch(onDownload) {
   const { fetch } = self;
   self.fetch = async (url, options) => {
+    const name = String(url).split("/").at(-1) ?? "";
+    const counter = new TransformStream({
+      transform(chunk, controller) {
+        onDownload(name, chunk.byteLength);
+        controller.enqueue(chunk);
+      },
+    });
     const response = await fetch(url, options).catch(() => undefined);
-    const body = response?.ok && (await response.arrayBuffer().catch(() => undefined));
-    return body ? new Response(body) : reportFailedDownload(String(url));
+    const counted = response?.ok && new Response(response.body?.pipeThrough(counter));
+    const body = counted && (await counted.arrayBuffer().catch(() => undefined));
+    return body ? new Response(body) : reportFailedDownload(name);
   };
 }
 
-/** Pyodide catches some exceptions, but not a reported error. @param {string} url @returns {never} */
-function reportFailedDownload(url) {
-  const error = new Error(`${url.split("/").at(-1)} could not be downloaded`);
+/** Pyodide catches some exceptions, but not a reported error. @param {string} name @returns {never} */
+function reportFailedDownload(name) {
+  const error = new Error(`${name} could not be downloaded`);
   reportError(error);
   throw error;
 }

@@ -5,6 +5,8 @@ interface RuntimeUrls {
   pyodide: string;
   python: string;
   mnist: string;
+  recorded: string;
+  previews: string;
 }
 
 interface SiteData {
@@ -12,8 +14,11 @@ interface SiteData {
   root: string;
   /** Relative to the root. */
   directories: RuntimeUrls;
-  /** The page's default frame, in base 64. */
-  frame: string;
+  megabytes: number;
+  /** A preview's index in this list is the name of its file. */
+  previewKeys: string[];
+  /** The bytes of the large files of Python's start-up, plain and gzipped. */
+  downloads: Record<string, { size: number; transferSize: number }>;
 }
 
 /** An ArrayBuffer is a pickle for the scheduler. */

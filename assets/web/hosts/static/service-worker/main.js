@@ -7,20 +7,14 @@ const CACHE_PREFIX = `nngp ${ROOT} `; // an origin may have several sites
 const CACHE_NAME = CACHE_PREFIX + MANIFEST.version;
 const HASHED_DIRECTORY = `${ROOT}nngp/`; // the content at these URLs never changes
 const URLS = MANIFEST.paths.map((path) => ROOT + path);
-const DEFERRED_URLS = URLS.filter((url) => url.startsWith(ROOT + MANIFEST.deferredDirectory));
 const NETWORK_TIMEOUT_MILLISECONDS = 3000;
 
 worker.addEventListener("install", (event) => {
-  const urls = URLS.filter((url) => !DEFERRED_URLS.includes(url));
-  event.waitUntil(Promise.all(urls.map(addToCache)).then(() => worker.skipWaiting()));
+  event.waitUntil(Promise.all(URLS.map(addToCache)).then(() => worker.skipWaiting()));
 });
 
 worker.addEventListener("activate", (event) => {
   event.waitUntil(worker.clients.claim().then(deleteOldCaches));
-});
-
-worker.addEventListener("message", (event) => {
-  event.waitUntil(Promise.all(DEFERRED_URLS.map(addToCache)));
 });
 
 worker.addEventListener("fetch", (event) => {
@@ -66,7 +60,6 @@ async function deleteOldCaches() {
   const isOld = (/** @type {string} */ name) =>
     name.startsWith(CACHE_PREFIX) && name !== CACHE_NAME;
   const names = (await caches.keys()).filter(isOld);
-  for (const url of DEFERRED_URLS) if (await caches.match(url)) await addToCache(url);
   if ((await worker.clients.matchAll({ type: "window" })).length > 1) names.pop();
   await Promise.all(names.map((name) => caches.delete(name)));
 }

@@ -2,6 +2,4 @@
 declare const MANIFEST: {
   version: string;
   paths: string[];
-  /** Its files are large, and are cached only when a page sends a message. */
-  deferredDirectory: string;
 };

@@ -1,5 +1,6 @@
 """CommonMark with tables, and LaTeX as MathML. Raw HTML stays text."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -44,7 +45,15 @@ def render_title(markdown: str) -> Markup:
     return render_markdown(markdown, {}, is_inline=True)
 
 
-def render_markdown(markdown: str, images: Mapping[str, str], is_inline: bool = False) -> Markup:
+def render_spoken_text(markdown: str) -> str:
+    """Return plain text for an accessible name, which browsers compute without the formulas."""
+    text = Markup(render_title(markdown).replace(Markup("<"), Markup(" <"))).striptags()
+    return unicodedata.normalize("NFKC", text)
+
+
+def render_markdown(
+    markdown: str, images: Mapping[str, str], is_inline: bool = False, opens_tabs: bool = True
+) -> Markup:
     """Render `markdown`. `images` maps an image's source to its data URI; others get no source."""
     parser = _create_parser()
     tokens = (parser.parseInline if is_inline else parser.parse)(markdown)
@@ -52,7 +61,7 @@ def render_markdown(markdown: str, images: Mapping[str, str], is_inline: bool = 
         if token.type == "image":
             token.attrs["src"] = images.get(str(token.attrs["src"]), "")
         elif token.type == "link_open":
-            _configure_link(token)
+            _configure_link(token, opens_tabs)
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
@@ -170,11 +179,15 @@ def _tokenize_emphasis(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def _configure_link(token: Token) -> None:
+def _configure_link(token: Token, opens_tab: bool) -> None:
     """Open the link in a new tab. A path from the root is one of the dashboard's pages."""
     token.attrs |= {"target": "_blank", "rel": "noreferrer"}
     if match := re.fullmatch(r"/(?!/)(.*)", str(token.attrs["href"])):
         token.attrs["data-link"] = match[1]
+        if not opens_tab:
+            token.attrs["data-event"] = json.dumps(
+                {"type": "navigate", "link": match[1], "exact": True}
+            )
 
 
 def _iterate_tokens(blocks: Sequence[Token]) -> Iterator[tuple[int, Token]]:

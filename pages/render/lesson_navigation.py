@@ -10,7 +10,7 @@ from pages.model.lessons.lesson import COURSE_NAME, Lesson, LessonDiagnostic, Le
 from pages.model.links import build_link
 from pages.model.settings import LESSON
 from pages.model.view import Button
-from pages.render.documents import render_title
+from pages.render.documents import render_spoken_text, render_title
 from pages.render.elements import render_button, render_link_attributes
 from pages.render.lessons import CLEAR_CONTROL, LessonCard, render_download_button
 from pages.render.markup import render_html
@@ -30,6 +30,7 @@ def render_steps(card: LessonCard) -> Markup:
     for title, numbers in position.lesson.chapters:
         attributes = render_link_attributes(position.move_to(numbers.start).link)
         chapters.append(t"""<a {attributes} style="flex-grow: {max(len(numbers), 3)}"
+            aria-label="{render_spoken_text(title.markdown)}"
             aria-current="{"step" if position.number in numbers else "false"}"
             ><progress max="{len(numbers)}" value="{max(position.number + 1 - numbers.start, 0)}"
             aria-label="Progress"></progress><span>{render_title(title.markdown)}</span></a>""")

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from pages.model.lessons.grading import Response
 from pages.model.lessons.lesson import COURSE_NAME, Lesson, LessonPosition, Passage, ReadoutCheck
 from pages.model.page import Page
-from pages.render.documents import render_markdown, render_title
+from pages.render.documents import render_markdown, render_spoken_text, render_title
 from pages.render.elements import render_link_attributes
 from pages.render.markup import render_html, render_inline, render_label
 
@@ -138,6 +138,7 @@ def _render_choices(card: LessonCard) -> Template:
         event = json.dumps({"type": "respond", "text": choice.text.markdown})
         options.append(t"""<button class="{result}" data-event="{event}"
             aria-pressed="{json.dumps(is_chosen)}" aria-disabled="{json.dumps(bool(response))}"
+            aria-label="{render_spoken_text(choice.text.markdown)}"
             >{render_title(choice.text.markdown)}</button>""")
         if is_chosen or (is_answer and not response):
             verdict = VERDICTS[choice.is_correct] if is_chosen else "Answer:"
@@ -157,8 +158,13 @@ def render_ending(card: LessonCard) -> Markup:
             chapters.append(t"<li>{render_title(title.markdown)} {marks}</li>")
     question_count = sum(step.is_graded for step in position.lesson.steps)
     correct_count = sum(bool(response.is_correct) for response in card.responses.values())
+    skipped_count = sum(
+        step.is_graded and number not in card.responses
+        for number, step in enumerate(position.lesson.steps, 1)
+    )
     score = t"""<p><strong>{correct_count} of {question_count} correct.</strong>
-        <small>{PRACTICE_NOTE}</small></p><ul class="results">{chapters}</ul>"""
+        {f"{skipped_count} skipped." * bool(skipped_count)} Select a mark to see its question.</p>
+        <ul class="results">{chapters}</ul>"""
     tools = t"{render_download_button(position)}{CLEAR_CONTROL}" if card.responses else t""
     lessons = [
         t"<li><a {render_link_attributes(LessonPosition(name, lesson).link)}>"
@@ -166,11 +172,14 @@ def render_ending(card: LessonCard) -> Markup:
         for name, lesson in card.lessons.items()
         if name != position.name
     ]
+    ending = render_markdown(
+        position.step.ending.markdown, position.lesson.images, opens_tabs=False
+    )
     marker = t"data-course-complete" if position.name == COURSE_NAME else t""
     return render_html(t"""<div class="lesson-ending" {marker}><div><h3>Finished:
         {render_title(position.lesson.title.markdown)}</h3>{score if question_count else ""}
         <div class="lesson-summary">{tools}</div></div><div><h3>Where to go on</h3>
-        {_render_passage(card, position.step.ending)}<ul>{lessons}</ul></div></div>""")
+        {ending}<ul>{lessons}</ul></div></div>""")
 
 
 def _render_result(position: LessonPosition, response: Response | None) -> Template:

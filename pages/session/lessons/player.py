@@ -23,6 +23,7 @@ from pages.model.page import Pages
 from pages.model.settings import ANSWER, GLOBAL, LESSON, LESSON_SEED, PRESENT, SEED, STEP
 from pages.model.state import merge_queries
 from pages.model.view import View
+from pages.render.documents import render_title
 from pages.render.lesson_navigation import render_course_link, render_menu, render_steps
 from pages.render.lessons import MAX_RESPONSE_LENGTH, LessonCard, render_card, render_ending
 from pages.session.evaluation import ViewEvaluator
@@ -240,6 +241,7 @@ class LessonPlayer:
             regions |= dict.fromkeys(["tools", "links"], "")  # they state χ and the edge
         if position.step.is_focused:
             regions |= dict.fromkeys(["tools", "links", "tabs", "mathematics"], "")
+            regions["title"] = render_title(position.lesson.title.markdown)
         return regions
 
 

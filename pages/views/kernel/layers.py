@@ -129,7 +129,7 @@ def _describe_step(step: LayerStep) -> tuple[str, str]:
         "Pick a cell. Each dot is one hidden unit, placed by its values at the two inputs. φ bends "
         "the cloud. The next layer sums these units with random weights, which makes a Gaussian "
         "again, and its covariance depends only on the mean product of the two bent values. "
-        "Orange is a negative product.",
+        "Orange is a negative product, and the dashed ellipse is the previous layer’s.",
     )
 
 
@@ -143,15 +143,17 @@ def _build_equation(step: LayerStep) -> Equation:
     inputs = "x_1 x_2" if len(step.activations) == 1 else r"x_1 \cdot x_2 / d"
     latex = r"\mathbb{E}[\phi(u) \phi(v)]" if layer else inputs
     terms: list[Term | str] = [
-        Term(f"K^{{{layer}}}", "kernel", after, colors.GP, ["ellipse"]),
+        Term(f"K^{{({layer})}}", "kernel", after, colors.GP, ["ellipse"]),
         "=",
         build_term(r"\sigma_b^2", "biases", network.sigma_b**2, BIAS),
         "+",
         build_term(r"\sigma_w^2", "weights", network.sigma_w**2, WEIGHT),
-        build_term(latex, PRODUCT, step.mean_product, PRODUCT, "product ≥ 0", "product < 0"),
+        build_term(
+            latex, PRODUCT, step.mean_product, PRODUCT, WEIGHT, "product ≥ 0", "product < 0"
+        ),
     ]
     if layer:
-        latex, marks = rf"u, v \sim K^{{{layer - 1}}}", ["units", "before", COVARIANCE]
+        latex, marks = rf"u, v \sim K^{{({layer - 1})}}", ["units", "before", COVARIANCE]
         terms += [",", Term(latex, "layer below", before, colors.GP, marks)]
     return Equation("recursion_equation", terms)
 
@@ -198,9 +200,7 @@ def _build_result_diagram(step: LayerStep, limit: float) -> Figure:
     marks = _build_scales(step, limit, bars)
     if step.network.depth:
         before = build_ellipses("before", step.kernels[0], colors.GUIDE)
-        note = Labels("note", limit, -0.9 * limit, text=["dashed: before"], align="right")
         marks.append(replace(before, width=1.0, opacity=0.6, dash="dash", legend=False))
-        marks.append(replace(note, color=colors.GUIDE))
     marks.append(replace(build_ellipses("ellipse", k), legend=False))
     title = "The next ellipse" if step.network.depth else "The first ellipse"
     description = (
@@ -245,7 +245,9 @@ def _build_diagram(
     name: str, title: str, marks: list[Mark], limit: float, description: str
 ) -> Figure:
     x, y = build_hidden_axis(-limit, limit), build_hidden_axis(-2 * limit, limit)
-    return Figure(name, title, marks, x, y, description=description, aspect=2 / 3)
+    return Figure(
+        name, title, marks, x, y, description=description, aspect=2 / 3, phone_aspect=2 / 3
+    )
 
 
 def _build_table(network: Network, x: Array, kernels: Array) -> list[Element]:

@@ -66,7 +66,7 @@ def build_adding_data_view(state: State) -> View:
         ),
         editor=Editor(DATA),
     )
-    band = build_band("95% of what remains", GRID, mean, half_width, colors.GP, 0.22)
+    band = build_band("95% band", GRID, mean, half_width, colors.GP, 0.22)
     index = story.find_grid_index(state[INPUT])
     covariances = compute_covariance(state, np.append(x, GRID[index]))[-1]
     # An arc joins x to each point, as thick as their covariance.
@@ -78,7 +78,7 @@ def build_adding_data_view(state: State) -> View:
         "posterior",
         "The exact posterior, from the kernel" if len(x) else "The exact prior, from the kernel",
         [
-            Line("95% before", GRID, np.outer([-1.96, 1.96], prior_sd), width=1.4, dash="dash"),
+            Line("before", GRID, np.outer([-1.96, 1.96], prior_sd), width=1.4, dash="dash"),
             band,
             Line("mean", GRID, mean, colors.GP, width=3.0),
             Line("kernel to x", link_x, link_y, colors.ACCENT, width=widths, opacity=0.7),
@@ -137,10 +137,10 @@ def _build_equations(
     k_text, prior_text = story.format_vector(covariances[:-1]), format_fixed(covariances[-1])
     k = Term("k", "x to data", k_text, colors.ACCENT, ["kernel to x"])
     inverse = Term(
-        "(K + s^2 I)^{-1}", "data to data", f"noise s = {noise:g}", colors.DATA, ["data"]
+        "(K + s^2 I)^{-1}", "kernel of data", f"noise s = {noise:g}", colors.DATA, ["data"]
     )
     weights: list[Term | str] = [replace(k, latex=r"k^\top"), inverse]
-    band_marks = ["95% of what remains", "at x"]
+    band_marks = ["95% band", "at x"]
     mean_terms = [
         Term(r"\mu(x)", "mean", format_fixed(mean), colors.GP, ["mean", "at x"]),
         "=",
@@ -148,9 +148,9 @@ def _build_equations(
         Term("y", "data", story.format_vector(y), colors.DATA, ["data"]),
     ]
     variance_terms = [
-        Term("v(x)", "variance", format_fixed(variance), colors.GP, band_marks),
+        Term(r"\text{var}(x)", "variance", format_fixed(variance), colors.GP, band_marks),
         "=",
-        Term("K(x, x)", "before data", prior_text, colors.GUIDE, ["95% before"]),
+        Term("K(x, x)", "before data", prior_text, colors.GUIDE, ["before"]),
         "-",
         *weights,
         k,

@@ -154,9 +154,11 @@ def _build_posterior_view(state: State, covariance: Array, readouts: list[Readou
             f"With no biases, the output at {'x₂' if first_sd else 'x₁'} is always 0, so the two "
             "outputs say nothing about each other."
         )
+    description = f"Seeing {format_number(observed)} moves f(x₂) to {format_number(mean[-1])}."
+    functions = replace(functions, title="Functions through the value seen")
     return View(
         [
-            replace(functions, title="Functions through the value seen", width=1.0, aspect=0.9),
+            replace(functions, width=1.0, aspect=0.9, description=description),
             replace(pair, title="Seeing f(x₁) slices the ellipse", handles=handles),
             table,
         ],

@@ -44,8 +44,8 @@ def build_many_networks_view(state: State) -> View:
         "functions",
         f"{format_count(count, 'network')} of width {state[WIDTH]:,}",
         [
-            Line("earlier networks", GRID, earlier, colors.FINITE, width=1.0, opacity=opacity),
-            Line("the newest", GRID, outputs[-1], colors.ACCENT, width=2.6),
+            Line("networks", GRID, earlier, colors.FINITE, width=1.0, opacity=opacity),
+            Line("one of them", GRID, outputs[-1], colors.ACCENT, width=2.6),
             build_rule("input", x, [low, 0.88 * high], colors.DATA),
             Labels("input", x, high, text=["◂ drag ▸"], offset=(0, -0.7), bold=True),
             Points("values", x, values[-MAX_CURVES:], colors.FINITE, size=6, legend=False),
@@ -54,7 +54,10 @@ def build_many_networks_view(state: State) -> View:
         ],
         INPUT_AXIS,
         y_axis,
-        description=f"{format_count(count, 'random function')}, each read at x = {x_text}.",
+        description=(
+            f"{format_count(count, 'random function')}. At x = {x_text}, their standard deviation "
+            f"is {format_number(values.std(), 2)}."
+        ),
         width=1.9,
         handles=[Handle(INPUT, "x")],
     )

@@ -52,7 +52,8 @@ def build_one_network_view(state: State) -> View:
         description=(
             f"A network with {format_count(depth, 'hidden layer')} of "
             f"{format_count(width, 'unit')}. Thicker edges are larger weights, and each unit’s "
-            "box shows its curve. The last layer’s weighted curves add up to the output."
+            "box shows its curve. The last layer’s weighted curves add up to the output, which is "
+            f"{format_fixed(network.outputs[0, index])} at x = {format_number(GRID[index])}."
         ),
         width=1.9,
         phone_aspect=1.05,
@@ -235,7 +236,7 @@ def _build_sum_marks(
     labels = [f"× {format_fixed(weight)}" for weight in weights]
     center = (source.x + weighted.x) / 2
     left, right = weighted.x + BOX_WIDTH / 2, output.x - BOX_WIDTH / 2
-    corner = left + 0.72 * (right - left)
+    corner = left + 0.8 * (right - left)
     y = np.column_stack(np.broadcast_arrays(weighted.y, weighted.y, output.y, output.y))
     return [
         *_build_edges(source.x, source.y, weighted.x, source.y, weights),

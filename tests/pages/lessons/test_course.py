@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -38,12 +39,14 @@ def test_each_chapter_ends_with_two_questions_and_a_recap():
 
 
 def test_first_step_with_another_network_says_why():
-    for step in COURSE.steps[2:]:
+    networks = {NETWORK}
+    for step in (step for step in COURSE.steps if step.page_path is not None):
         page, state, _ = open_link(PAGES, step.page_path, step.settings)
-        if page.get_tab(state).network_controls and state.network != NETWORK:
-            assert page.path == "depth"
-    first = next(step for step in COURSE.steps if step.page_path == "depth")
-    assert "tanh" in first.text.markdown
+        network = replace(state.network, sigma_w=NETWORK.sigma_w)  # one step is about sigma_w
+        if page.get_tab(state).network_controls and network not in networks:
+            networks.add(network)
+            assert network.activation in step.text.markdown
+    assert len(networks) == 3
 
 
 @pytest.mark.slow
@@ -109,7 +112,7 @@ def test_next_reaches_the_ending_with_the_results():
         client.press("next")
     assert "data-course-complete" in client.parts["region/ending"]
     assert 0 < correct_count < 14
-    assert f"{correct_count} of 14 correct" in client.get_text("ending")
+    assert f"{correct_count} of 14 correct." in client.get_text("ending")
 
 
 @pytest.mark.parametrize("name", RELEASED)

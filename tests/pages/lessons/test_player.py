@@ -157,7 +157,7 @@ def test_random_seed_is_written_to_link(start):
 def test_download(start):
     client = start(LESSON, NUMBER_STEP + "&seed==1").send("respond", text="-3")
     client.press("next").type_response('=SUM(A1), "b"')
-    assert "practice, not a secure exam" in client.press("next").get_text("ending")
+    assert "0 of 1 correct" in client.press("next").get_text("ending")
     assert [(r["seed"], r["step"], r["response"], r["result"]) for r in download_rows(client)] == [
         ("'=1", "2", "", "not answered"),
         ("'=1", "3", "-3", "incorrect"),
@@ -266,6 +266,11 @@ def test_correct_option_is_concealed(start, suffix):
     html = start(QUIZ, f"?lesson=mine{suffix}").parts["region/lesson"]
     assert "correct" not in html
     assert "odd" not in html
+
+
+def test_option_with_a_formula_has_an_accessible_name(start):
+    html = start(QUIZ.replace("[x] Two", "[x] Near $x_1$")).parts["region/lesson"]
+    assert 'aria-label="Near x 1"' in html
 
 
 def test_presenter_reveals_correct_option(start):

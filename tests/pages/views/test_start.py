@@ -10,7 +10,7 @@ STORY_NETWORK = Network(2, 1.5, 0.5, "relu")
 HISTOGRAM_MARKS = {"running_sums": "outputs", "histogram": ("6,000 networks", "x")}
 SNIPPET_MARKS = {
     "network": {"network": None, "output_sum": "their sum"},
-    "many": {"functions": "earlier networks", "histogram": ("one for each network", "x")},
+    "many": {"functions": "networks", "histogram": ("one for each network", "x")},
     "widen": HISTOGRAM_MARKS | {"widths": "width 100"},
     "widen&tails=on": HISTOGRAM_MARKS | {"tails": "6,000 networks"},
     "kernel": {"functions": "networks", "cloud": "1,024 networks", "kernel_table": "covariance"},
@@ -82,7 +82,7 @@ def test_large_network_names_omissions(show):
 def test_first_function_is_that_of_step_one(show, width):
     expected = get_mark(show(f"?tab=network&width={width}"), "output_sum", "their sum").y
     view = show(f"?tab=many&count=10&width={width}")
-    np.testing.assert_allclose(get_mark(view, "functions", "earlier networks").y[0], expected)
+    np.testing.assert_allclose(get_mark(view, "functions", "networks").y[0], expected)
 
 
 def test_histogram_accounts_for_every_network(show):
@@ -133,7 +133,7 @@ def test_accepted_draws_match_evidence(show):
 def test_accepted_draws_lie_in_exact_band(show):
     view = show("?tab=data")
     draws = get_mark(view, "survivors", "remaining").y
-    low, high = get_mark(view, "posterior", "95% of what remains").y
+    low, high = get_mark(view, "posterior", "95% band").y
     coverage = np.mean((low < draws) & (draws < high), axis=1)
     assert coverage.mean() == pytest.approx(0.95, abs=3 * coverage.std() / len(draws) ** 0.5)
 

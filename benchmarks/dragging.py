@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from tests.support.processes import go_to_link, launch_chromium, run_server, wai
 DIRECTORY = Path(__file__).parent
 VIEWPORT = ViewportSize(width=1366, height=768)
 DRAG_SECONDS = 2.5
+WARM_UP_SECONDS = 10  # a new server fills its caches
 STEPS_PER_SWEEP = 19.37  # not an integer, so that sweeps do not repeat cached values
 FIRST_TABS = ("", "kernel", "prior", "regression", "depth", "playground", "architecture")
 HEAVY_LINKS = (
@@ -85,6 +88,25 @@ def measure_drag(page: Page, track: Track) -> DragResult:
     lags = painted[answering_frame] - inputs
     rate = 1000 * np.sum(painted <= inputs[-1]) / np.ptp(inputs)
     return DragResult(float(rate), float(np.quantile(lags, 0.95)) / 1000)
+
+
+def measure_frame_intervals(
+    trees: Sequence[Path], links: Sequence[str] = ("uncertainty?tab=examples",)
+) -> Iterator[tuple[int, str, float]]:
+    """Yield each tree's index, a title and the mean seconds between painted frames of a drag."""
+    with ExitStack() as stack:
+        urls = [stack.enter_context(run_server(cwd=tree)).url for tree in trees]
+        page = open_page(stack.enter_context(launch_chromium()))
+        for url in urls:
+            page.goto(url)
+            wait_until_idle(page)
+        time.sleep(WARM_UP_SECONDS)
+        for index, url in enumerate(urls):
+            yield index, "Between painted frames: the limit", 1 / measure_limit(page).rate
+            for link in links:
+                go_to_link(page, f"{url}/{link}")
+                rate = measure_drag(page, find_tracks(page)["sigma_w"]).rate
+                yield index, f"Between painted frames: `/{link}`", 1 / (rate or 1 / DRAG_SECONDS)
 
 
 def print_drags(page: Page, base_url: str, links: tuple[str, ...], limit: DragResult) -> None:

@@ -4,6 +4,7 @@ A layer maps the variance q to σ_b² + σ_w² E[φ(u)²], where u ~ N(0, q), an
 squared difference by χ = σ_w² E[φ′(u)²]. The critical line is the (σ_w, σ_b) at which χ = 1.
 """
 
+from bisect import bisect
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,8 @@ MIN_VARIANCE, MAX_VARIANCE = 1e-12, 1e12  # these stand for 0 and infinity
 _GAIN_TOLERANCE = 1e-12  # a relative change of the variance below this is rounding
 _SLOPE_TOLERANCE = 1e-5  # χ, or a slope of the correlation map, this close to 1 counts as 1
 _LINE_VARIANCES = np.append(MIN_VARIANCE, np.geomspace(1e-4, MAX_VARIANCE / 1e4, 961))
+_STENCIL_SIZE = 8  # nodes of the critical line in one interpolation
+_LINE_TOLERANCE = 1e-9  # on the estimated relative error of an interpolated σ_w
 
 type RegimeName = Literal["ordered", "chaotic", "bounded", "exploding", "near-critical"]
 
@@ -281,12 +284,11 @@ def critical_sigma_w(activation: str | Elementwise | Activation, sigma_b: float 
     """
     phi, sigma_b = resolve_activation(activation), validate_scale("sigma_b", sigma_b, zero=True)
     if phi.growth == "homogeneous":
-        candidates = _solve_scales(phi, np.ones(1))[0]
+        sigma_w = _solve_sigma_w(phi, 0.0)  # the same at every σ_b
     else:
-        candidates = _find_candidates(phi, sigma_b)
-        candidates = candidates[_is_critical(phi, candidates, np.array([sigma_b]))]
-    if candidates.size and np.isfinite(candidates.min()):
-        return float(candidates.min())
+        sigma_w = _interpolate_sigma_w(phi, sigma_b) or _solve_sigma_w(phi, sigma_b)
+    if sigma_w:
+        return sigma_w
     line_b = trace_critical_line(phi)[1]
     if not line_b.size:
         remedy = "it has none at any sigma_b, so choose another activation"
@@ -297,22 +299,64 @@ def critical_sigma_w(activation: str | Elementwise | Activation, sigma_b: float 
     raise InputError(f"{phi.label} has no stable critical point at sigma_b = {sigma_b:g}: {remedy}")
 
 
-@memoize(megabytes=4)
 def trace_critical_line(phi: Activation) -> tuple[Array, Array]:
     """Trace (σ_w, σ_b) along the line, in order of rising fixed-point variance.
 
     The arrays are empty if there is no line. Of several branches, they hold the longest.
     """
+    return max(_trace_branches(phi), key=lambda branch: len(branch[0]))
+
+
+@memoize(megabytes=4)
+def _trace_branches(phi: Activation) -> list[tuple[Array, Array]]:
     if phi.growth == "homogeneous":
         sigma_w = _solve_scales(phi, np.ones(2))[0]
         exists = np.isfinite(sigma_w)
-        return sigma_w[exists], np.array([0.0, 1e3])[exists]  # the same σ_w at every σ_b
+        return [(sigma_w[exists], np.array([0.0, 1e3])[exists])]  # the same σ_w at every σ_b
     sigma_w, bias = _solve_scales(phi, _LINE_VARIANCES)
     tolerance = 1e-7 * _LINE_VARIANCES
     sigma_b = np.sqrt(np.where(bias > tolerance, bias, 0.0))
     index = np.flatnonzero((bias > -tolerance) & _is_critical(phi, sigma_w, sigma_b))
-    branch = max(np.split(index, np.flatnonzero(np.diff(index) > 1) + 1), key=len)
-    return sigma_w[branch], sigma_b[branch]
+    branches = np.split(index, np.flatnonzero(np.diff(index) > 1) + 1)
+    return [(sigma_w[branch], sigma_b[branch]) for branch in branches]
+
+
+@memoize(megabytes=4)
+def _get_monotonic_line(phi: Activation) -> tuple[list[float], list[float]]:
+    """Get the line's σ_w and σ_b, or empty lists unless it is one branch on which σ_b rises."""
+    (sigma_w, sigma_b), *others = _trace_branches(phi)
+    is_positive = sigma_b > 0
+    if others or (np.diff(sigma_b[is_positive]) <= 0).any():
+        return [], []
+    return sigma_w[is_positive].tolist(), sigma_b[is_positive].tolist()
+
+
+def _interpolate_sigma_w(phi: Activation, sigma_b: float) -> float | None:
+    """Interpolate the cached line by Neville's algorithm. Return None where that is inaccurate."""
+    line_w, line_b = _get_monotonic_line(phi)
+    start = bisect(line_b, sigma_b) - _STENCIL_SIZE // 2
+    if not 0 <= start <= len(line_b) - _STENCIL_SIZE:
+        return None
+    values, nodes = line_w[start : start + _STENCIL_SIZE], line_b[start : start + _STENCIL_SIZE]
+    for order in range(1, _STENCIL_SIZE):
+        for i in range(_STENCIL_SIZE - order):
+            weight = (sigma_b - nodes[i]) / (nodes[i + order] - nodes[i])
+            values[i] += weight * (values[i + 1] - values[i])
+    # values[1] is the interpolant without the first node.
+    return values[0] if abs(values[0] - values[1]) <= _LINE_TOLERANCE * values[0] else None
+
+
+@memoize(megabytes=1)
+def _solve_sigma_w(phi: Activation, sigma_b: float) -> float | None:
+    """Solve for the smallest critical σ_w, or return None if there is none."""
+    if phi.growth == "homogeneous":
+        candidates = _solve_scales(phi, np.ones(1))[0]
+    elif all(sigma_b < 0.9 * line_b.min(initial=np.inf) for _, line_b in _trace_branches(phi)):
+        return None  # the margin covers a branch's end between two nodes
+    else:
+        candidates = _find_candidates(phi, sigma_b)
+        candidates = candidates[_is_critical(phi, candidates, np.array([sigma_b]))]
+    return float(candidates.min()) if np.isfinite(candidates).any() else None
 
 
 def _solve_scales(phi: Activation, variance: Array) -> tuple[Array, Array]:

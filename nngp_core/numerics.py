@@ -1,4 +1,4 @@
-"""Special functions, triangular solves and minimisation.
+"""Special functions, matrix products, triangular solves and minimisation.
 
 This is the only module that imports SciPy, and it also works without it, as under Pyodide. SciPy
 only speeds up the special functions and triangular solves; the other routines have one NumPy
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nngp_core.arrays import EPSILON, Array, Indices
+from nngp_core.runtime import limits
 
 try:
     from scipy import special
@@ -27,6 +28,7 @@ else:
 _ERF_CELLS_PER_UNIT = 512  # the cubic in each cell is accurate to 2e-13
 _ERF_SATURATION = 6  # erf is 1 to float64 precision above this
 _MAX_BLOCK_SIZE = 64  # of the triangular systems that are solved directly
+_MIN_EINSUM_TERMS = 32  # for shorter sums, einsum is slower than matmul
 _GOLDEN_SECTION = (3 - math.sqrt(5)) / 2
 
 
@@ -81,6 +83,13 @@ def evaluate_polynomials(table: Array, cells: Indices, offsets: Array) -> Array:
     return values
 
 
+def multiply_matrices(a: Array, b: Array) -> Array:
+    """Compute `a` @ `b`. Pyodide has no BLAS, and there einsum is up to three times faster."""
+    if limits.IS_BROWSER and len(b) >= _MIN_EINSUM_TERMS:
+        return np.asarray(np.einsum("ik,kj->ij", a, b))
+    return a @ b
+
+
 def solve_triangular(lower: Array, b: Array, transpose: bool = False) -> Array:
     """Solve `lower` x = `b`, or `lower`ᵀ x = `b`, in place: (n, k) `b` is overwritten with x.
 
@@ -98,7 +107,7 @@ def solve_triangular(lower: Array, b: Array, transpose: bool = False) -> Array:
         head, tail = slice(len(lower) // 2), slice(len(lower) // 2, None)
         first, second = (tail, head) if transpose else (head, tail)
         solve_triangular(lower[first, first], b[first], transpose)
-        b[second] -= (lower.T if transpose else lower)[second, first] @ b[first]
+        b[second] -= multiply_matrices((lower.T if transpose else lower)[second, first], b[first])
         solve_triangular(lower[second, second], b[second], transpose)
     return b
 

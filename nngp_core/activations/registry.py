@@ -35,10 +35,12 @@ def expect_rectifier(
     slope = np.arccos(cosine)
     slope *= -kink_weight
     slope += np.pi * kink_weight + left_slope * right_slope
-    value = np.sqrt((1 - cosine) * (1 + cosine))  # 1 − cosine² would cancel near ±1
+    value = 1 - cosine
+    value *= np.add(1, cosine, out=cosine)  # 1 − cosine² would cancel near ±1
+    np.sqrt(value, out=value)
     value *= kink_weight * sd1
     value *= sd2
-    value += k * slope
+    value += np.multiply(k, slope, out=cosine)
     return value, slope
 
 

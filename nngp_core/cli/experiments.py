@@ -1,10 +1,12 @@
 """The commands that run an experiment or fetch its data, and their options and progress bar."""
 
 import json
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -83,9 +85,15 @@ def setting_options(*settings: Setting[Any], **defaults: object) -> Decorator:
 
 @contextmanager
 def show_progress(label: str) -> Iterator[None]:
-    """Draw the progress that the block reports on standard error, if that is a terminal."""
+    """Write the estimate of long work to standard error, and a bar if that is a terminal."""
     bar = tqdm(total=1.0, desc=label, bar_format=BAR_FORMAT, delay=0.5, leave=False, disable=None)
-    with bar, progress.listen(lambda fraction: bar.update(max(fraction - bar.n, 0.0))):
+    estimator = progress.DurationEstimator(partial(tqdm.write, file=sys.stderr))
+
+    def update_progress(fraction: float) -> None:
+        bar.update(max(fraction - bar.n, 0.0))
+        estimator(fraction)
+
+    with bar, progress.listen(update_progress):
         yield
 
 

@@ -95,6 +95,7 @@ class Evaluation(Scores):
         return _compute_correlation(self.variance, self.squared_error) if self.is_resolved else None
 
 
+@progress.announce_duration()
 def evaluate(
     net: AnyNetwork,
     dataset: str = "mnist",
@@ -159,6 +160,7 @@ def evaluate(
     )
 
 
+@progress.announce_duration()
 def score_network(
     network: AnyNetwork, task: ImageTask, is_ntk: bool = False, kernel_method: str = EXACT
 ) -> Scores:

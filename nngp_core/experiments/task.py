@@ -12,8 +12,10 @@ from nngp_core.data.images import CLASS_COUNT, Images, load
 from nngp_core.errors import InputError
 from nngp_core.inference.posterior import BATCH_SIZE, DEFAULT_JITTER, Posterior, condition
 from nngp_core.inference.solver import estimate_factor_bytes
-from nngp_core.kernels import NNGP, NTK, TILE_SIZE, Kernel, Precomputed, cosine_table, kernel, ntk
+from nngp_core.kernels import NNGP, NTK, TILE_SIZE, Kernel, Precomputed, kernel, ntk
+from nngp_core.kernels.cosine_table import NODES_PER_UNIT, compute_positions, interpolate_positions
 from nngp_core.kernels.paper_grid import PaperGridKernel
+from nngp_core.kernels.recursion import compute_gram
 from nngp_core.network import AnyNetwork, ConvNetwork, Network
 from nngp_core.runtime import parallel, progress
 from nngp_core.runtime.cache import memoize
@@ -40,11 +42,14 @@ class ImageFit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ImageTask:
-    """`cosines`, (train, train + test), do not depend on the network. A large task has none."""
+    """`positions`, (train, train + test), locate the images' cosines in any network's table.
+
+    A large task has none.
+    """
 
     train: Images
     test: Images
-    cosines: Array | None
+    positions: Array | None
 
     def fit(
         self,
@@ -74,7 +79,7 @@ class ImageTask:
     def _build_kernel(self, network: AnyNetwork, is_ntk: bool, kernel_method: str) -> Kernel:
         """Build the kernel that is quickest to solve: on image indices, or else on pixels."""
         pixel_kernel: Kernel
-        from_cosines: Callable[[Array], Array]
+        interpolate: Callable[[Array], Array]
         if kernel_method == PAPER_GRID:
             if is_ntk or not isinstance(network, Network):
                 raise InputError(
@@ -82,17 +87,19 @@ class ImageTask:
                     f"network: use {EXACT!r}."
                 )
             pixel_kernel = paper_kernel = PaperGridKernel(network)
-            from_cosines = paper_kernel.interpolate
+
+            def interpolate(positions: Array) -> Array:
+                return paper_kernel.interpolate(np.tanh(positions / NODES_PER_UNIT))
+
         elif isinstance(network, ConvNetwork):
             return self._precompute_convolution(network, is_ntk)
         else:
             pixel_kernel = NTK(network) if is_ntk else NNGP(network)
-            interpolate = cosine_table.interpolate_kernel
-            from_cosines = partial(interpolate, network, square=1.0, is_ntk=is_ntk)
-        if self.cosines is None:
+            interpolate = partial(interpolate_positions, network, square=1.0, is_ntk=is_ntk)
+        if self.positions is None:
             return pixel_kernel
         variance = float(pixel_kernel.diagonal(np.ones((1, 1)))[0])
-        return _CosineKernel(Precomputed(self.cosines, np.ones(0)), from_cosines, variance)
+        return _CosineKernel(Precomputed(self.positions, np.ones(0)), interpolate, variance)
 
     def _precompute_convolution(self, network: ConvNetwork, is_ntk: bool) -> Precomputed:
         """Compute all entries first: they are far slower than the solve, and report progress."""
@@ -130,14 +137,14 @@ class ImageTask:
 
 @dataclass(frozen=True, eq=False)
 class _CosineKernel:
-    """A kernel on image indices, evaluated tile by tile from the images' cosines."""
+    """A kernel on image indices, evaluated tile by tile from `ImageTask.positions`."""
 
-    cosines: Precomputed
-    from_cosines: Callable[[Array], Array]
+    positions: Precomputed
+    interpolate: Callable[[Array], Array]
     variance: float
 
     def __call__(self, x1: Array, x2: Array) -> Array:
-        return self.from_cosines(self.cosines(x1, x2))
+        return self.interpolate(self.positions(x1, x2))
 
     def diagonal(self, x: Array) -> Array:
         return np.full(len(x), self.variance)
@@ -149,7 +156,7 @@ def prepare_task(dataset: str, train: int, test: int, validation: bool = False) 
     images = select_images(dataset, train, test, validation)
     validate_task_memory(dataset, train, test)
     is_small = train * (train + test) <= MAX_COSINE_COUNT
-    return ImageTask(*images, _compute_cosines(*images) if is_small else None)
+    return ImageTask(*images, _compute_positions(*images) if is_small else None)
 
 
 def select_images(
@@ -189,16 +196,15 @@ def _compute_contrast(covariance: Kernel, x: Array) -> float:
     return float(np.ptp(off_diagonal) / (np.abs(off_diagonal).max() or 1.0))
 
 
-def _compute_cosines(train: Images, test: Images) -> Array:
-    """Compute the cosines of the training images with all images, (train, train + test)."""
+def _compute_positions(train: Images, test: Images) -> Array:
+    """Compute the table positions of the cosines with all images, (train, train + test)."""
     x = train.x
-    cosines = np.empty((len(train), len(train) + len(test)))
+    positions = np.empty((len(train), len(train) + len(test)))
 
     def fill_columns(batch: slice) -> None:
-        np.matmul(x, test[batch].x.T, out=cosines[:, len(train) :][:, batch])
+        positions[:, len(train) :][:, batch] = compute_positions(compute_gram(x, test[batch].x))
 
     with progress.span(0.0, 0.0), parallel.single_threaded_blas():
-        cosines[:, : len(train)] = x @ x.T
+        positions[:, : len(train)] = compute_positions(compute_gram(x, x))
         parallel.map_in_parallel(fill_columns, split_range(len(test), TILE_SIZE))
-    cosines /= x.shape[1]
-    return cosines
+    return positions

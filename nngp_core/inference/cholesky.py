@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from nngp_core.arrays import Array, Indices, split_range
-from nngp_core.numerics import solve_triangular
+from nngp_core.numerics import multiply_matrices, solve_triangular
 from nngp_core.runtime import parallel, progress
 
 
@@ -24,7 +24,7 @@ class Cholesky:
         def compute_complement(i: int, j: int) -> Array:  # Aᵢⱼ − Σₖ Lᵢₖ Lⱼₖᵀ, over k < j
             tile = compute_tile(self.blocks[i], self.blocks[j])
             if start := self.blocks[j].start:
-                tile -= self._panels[i][:, :start] @ self._panels[j][:, :start].T
+                tile -= multiply_matrices(self._panels[i][:, :start], self._panels[j][:, :start].T)
             return tile
 
         def factorize_tile(j: int, i: int) -> None:
@@ -35,10 +35,12 @@ class Cholesky:
 
         block_count = len(self.blocks)
         operation_counts = [(block_count - j) * (j + 2.0) for j in range(block_count)]
+        first_share = 1 / max(block_count, 1) ** 2  # of the matrix's entries
         if size:
-            self._get_diagonal_tile(0)[:] = np.linalg.cholesky(compute_complement(0, 0))
+            with progress.span(0.0, first_share):
+                self._get_diagonal_tile(0)[:] = np.linalg.cholesky(compute_complement(0, 0))
         for j in range(block_count - 1):
-            with progress.weighted_span(j, operation_counts):
+            with progress.span(first_share, 1.0), progress.weighted_span(j, operation_counts):
                 parallel.map_in_parallel(partial(factorize_tile, j), range(j + 1, block_count))
 
     def whiten(self, get_rows: Callable[[slice], Array], column_count: int) -> Array:
@@ -46,7 +48,7 @@ class Cholesky:
         result = np.empty((self.size, column_count))
         for i, rows in enumerate(self.blocks):
             progress.report((i / len(self.blocks)) ** 2)
-            solved_terms = self._panels[i][:, : rows.start] @ result[: rows.start]
+            solved_terms = multiply_matrices(self._panels[i][:, : rows.start], result[: rows.start])
             np.subtract(get_rows(rows), solved_terms, out=result[rows])
             solve_triangular(self._get_diagonal_tile(i), result[rows])
         return result

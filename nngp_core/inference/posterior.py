@@ -21,7 +21,7 @@ from nngp_core.runtime import parallel, progress
 from nngp_core.runtime.memory import validate_memory
 
 DEFAULT_JITTER = 1e-12  # the `jitter` that pages and experiments pass
-BATCH_SIZE = 512  # inputs predicted at a time
+MIN_BATCH_SIZE, BATCH_SIZE = 128, 512  # inputs predicted at a time
 CANCELLATION_RATIO = 1e-9  # below this share of the prior, a variance has lost most of its digits
 
 
@@ -30,6 +30,7 @@ class Prediction(NamedTuple):
     variance: Array  # (n,), of the latent function
 
 
+@progress.announce_duration()
 def condition(
     net: KernelLike,
     x: ArrayLike,
@@ -148,7 +149,10 @@ class Posterior:
             explained = self._solver.unit * np.einsum("ij,ij->j", whitened, whitened)
             variance[batch] = prior[batch] - explained
 
-        parallel.map_in_parallel(predict_batch, split_range(len(x), BATCH_SIZE))
+        batch_size = BATCH_SIZE
+        if len(self._solver.factor.blocks) > 1:  # even a few inputs then amortise the threads
+            batch_size = min(max(len(x) // parallel.WORKER_COUNT + 1, MIN_BATCH_SIZE), BATCH_SIZE)
+        parallel.map_in_parallel(predict_batch, split_range(len(x), batch_size))
         variance = self._refine_variance(x, variance, prior)
         return Prediction(mean.reshape(len(x), *self._output_shape), variance)
 

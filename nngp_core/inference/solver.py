@@ -60,7 +60,8 @@ class Solver:
 
     def evaluate_kernel(self, rows: slice, x: Array) -> Array:
         """Compute k(X[rows], x) / unit, as a new array."""
-        return self.kernel(self.data.x[rows], x) / self.unit
+        with progress.span(rows.start / len(self.data.x), rows.stop / len(self.data.x)):
+            return self.kernel(self.data.x[rows], x) / self.unit
 
     def _solve_regularized(self, y: Array, floor: float, max_floor: float) -> None:
         while not self._try_solve(y, floor, min_eigenvalue=self._table_resolution):

@@ -6,7 +6,7 @@ positions, so it has shape (height, width, height, width). The output kernel is 
 """
 
 from functools import partial
-from math import isqrt, prod
+from math import isqrt
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from nngp_core.kernels.recursion import compute_gram, compute_mean_square
 from nngp_core.kernels.tiling import assemble_matrices
 from nngp_core.network import ConvNetwork
 from nngp_core.runtime import parallel
-from nngp_core.runtime.cache import memoize
 from nngp_core.runtime.memory import validate_memory
 
 TILE_ENTRIES = 100_000  # covariances in one pass; with fewer, threads contend for the GIL
@@ -120,30 +119,22 @@ def _average_window(
     """Average `values` over `offsets` in each image direction, with zero padding.
 
     Each of `directions` lists the negative axes that shift together. Shifting the flattened array
-    and masking its edges is two to three times faster than adding slices with short rows.
+    and restoring its edges is several times faster than adding slices with short rows.
     """
-    source = values.reshape(-1)
     for axes in directions:
-        total = source.copy()
+        source, values = values.reshape(-1), values.copy()
+        total = values.reshape(-1)
+        stride = sum(values.strides[axis] for axis in axes) // values.itemsize
         for offset in offsets:
             if 0 < abs(offset) < values.shape[axes[0]]:
-                step, mask = _build_edge_mask(values.shape, axes, abs(offset))
+                border = slice(-offset, None) if offset > 0 else slice(-offset)
+                edges = [values.swapaxes(axis, 0)[border] for axis in axes]
+                saved_edges, step = [edge.copy("K") for edge in edges], abs(offset) * stride
                 if offset > 0:
-                    total[:-step] += mask * source[step:]
+                    total[:-step] += source[step:]
                 else:
-                    total[step:] += mask * source[:-step]
-        source = total
-    source *= 1 / len(offsets) ** len(directions)
-    return source.reshape(values.shape)
-
-
-@memoize(megabytes=32)
-def _build_edge_mask(
-    shape: tuple[int, ...], axes: tuple[int, ...], distance: int
-) -> tuple[int, Array]:
-    """Return a shift's step in flat indices, and 1 at each index that it keeps inside the image."""
-    mask = np.ones(shape)
-    for axis in axes:
-        np.moveaxis(mask, axis, 0)[-distance:] = 0.0
-    step = distance * sum(prod(shape[axis:]) // shape[axis] for axis in axes)
-    return step, mask.reshape(-1)[:-step]
+                    total[step:] += source[:-step]
+                for edge, saved_edge in zip(edges, saved_edges, strict=True):
+                    edge[:] = saved_edge
+    values *= 1 / len(offsets) ** len(directions)
+    return values

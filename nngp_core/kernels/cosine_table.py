@@ -25,6 +25,8 @@ NODES_PER_UNIT = 64
 SHORT_RANGE, LONG_RANGE = 4, 17
 MIN_TABLE_ENTRIES = 4 * NODES_PER_UNIT * LONG_RANGE  # below this the direct recursion is as fast
 CHUNK_ENTRIES = 2**16  # balances the CPU cache against contention for the GIL
+# Cosines within GRAM_RESOLUTION of ±1 are those of duplicates, and have this position.
+DUPLICATE_POSITION = NODES_PER_UNIT * float(np.arctanh(1 - recursion.GRAM_RESOLUTION))
 _CUBIC_BASIS = np.linalg.inv(np.vander([-1.0, 0.0, 1.0, 2.0]))
 
 MIN_RELATIVE_TIME = 8  # a faster activation is as fast as its table at the fixed point
@@ -42,40 +44,52 @@ def find_common_square(square: Array) -> float | None:
     return float(f"{high:.13e}") if is_common else None
 
 
+def compute_positions(cosines: Array) -> Array:
+    """Compute NODES_PER_UNIT × artanh(`cosines`), which does not depend on the network.
+
+    A cosine that rounding has moved beyond ±1 gives ±inf.
+    """
+    clipped = np.clip(cosines, -1.0, 1.0)
+    positions = 1 + clipped
+    with np.errstate(divide="ignore"):
+        positions /= np.subtract(1, clipped, out=clipped)
+        np.log(positions, out=positions)  # 2 artanh(cosine), several times faster than np.arctanh
+    positions *= NODES_PER_UNIT / 2
+    return positions
+
+
 def interpolate_kernel(network: Network, gram: Array, square: float, is_ntk: bool = False) -> Array:
     """Interpolate the kernel at Gram entries x·x′/d of inputs whose mean square is `square`."""
-    network, result = network.resolve_activation(), np.empty(gram.shape)
+    result = np.empty(gram.shape)
     flat_gram, flat_result = gram.reshape(-1), result.reshape(-1)
     for chunk in split_range(gram.size, CHUNK_ENTRIES):
-        cosines = flat_gram[chunk] * (1 / square)
-        flat_result[chunk] = _interpolate_cosines(network, cosines, square, is_ntk)
+        positions = compute_positions(flat_gram[chunk] * (1 / square))
+        flat_result[chunk] = interpolate_positions(network, positions, square, is_ntk)
     return result
 
 
-def _interpolate_cosines(network: Network, cosines: Array, square: float, is_ntk: bool) -> Array:
-    outer_indices = np.flatnonzero(np.abs(cosines) > np.tanh(SHORT_RANGE))
-    outer_cosines = cosines[outer_indices]
-    cosines[outer_indices] = 0.0
+def interpolate_positions(network: Network, positions: Array, square: float, is_ntk: bool) -> Array:
+    """Interpolate the kernel at a result of `compute_positions`, which it may overwrite."""
+    network, flat = network.resolve_activation(), positions.reshape(-1)
+    outer_indices = np.flatnonzero(np.abs(flat) > NODES_PER_UNIT * SHORT_RANGE)
+    outer = flat[outer_indices]
+    flat[outer_indices] = 0.0
     cubics, endpoint_values = _tabulate_kernel(network, square, is_ntk, SHORT_RANGE)
-    values = _evaluate_cubics(cubics, cosines, SHORT_RANGE)
-    values[outer_indices] = np.where(outer_cosines > 0, endpoint_values[1], endpoint_values[0])
-    is_distinct = np.abs(outer_cosines) < 1 - recursion.GRAM_RESOLUTION
+    values = _evaluate_cubics(cubics, flat, SHORT_RANGE)
+    values[outer_indices] = np.where(outer > 0, endpoint_values[1], endpoint_values[0])
+    is_distinct = np.abs(outer) < DUPLICATE_POSITION
     if is_distinct.any():
         cubics, _ = _tabulate_kernel(network, square, is_ntk, LONG_RANGE)
-        distinct_values = _evaluate_cubics(cubics, outer_cosines[is_distinct], LONG_RANGE)
+        distinct_values = _evaluate_cubics(cubics, outer[is_distinct], LONG_RANGE)
         values[outer_indices[is_distinct]] = distinct_values
-    return values
+    return values.reshape(positions.shape)
 
 
-def _evaluate_cubics(cubics: Array, cosines: Array, table_range: int) -> Array:
-    positions = 1 + cosines
-    positions /= 1 - cosines
-    np.log(positions, out=positions)  # 2 artanh(cosine), several times faster than np.arctanh
-    positions *= NODES_PER_UNIT / 2
+def _evaluate_cubics(cubics: Array, positions: Array, table_range: int) -> Array:
     positions += NODES_PER_UNIT * table_range
-    cells = positions.astype(np.intp)
-    positions -= cells
-    return evaluate_polynomials(cubics, cells, positions)
+    starts = np.floor(positions)
+    positions -= starts
+    return evaluate_polynomials(cubics, starts.astype(np.intp), positions)
 
 
 @memoize(megabytes=2)

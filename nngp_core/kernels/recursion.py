@@ -8,6 +8,7 @@ import numpy as np
 
 from nngp_core.arrays import Array, Indices, reciprocal
 from nngp_core.network import AnyNetwork, validate_variance_range
+from nngp_core.numerics import multiply_matrices
 from nngp_core.runtime.cache import memoize
 
 # The relative squared distance below which a Gram matrix cannot distinguish two inputs.
@@ -44,7 +45,7 @@ def compute_mean_square(x: Array) -> Array:
 def compute_gram(x1: Array, x2: Array) -> Array:
     """Compute x·x′/d for (n1, d) and (n2, d) inputs. The recursion rejects an overflow."""
     with np.errstate(over="ignore", invalid="ignore"):
-        gram: Array = x1 @ x2.T
+        gram = multiply_matrices(x1, x2.T)
     gram /= x1.shape[1]
     return gram
 

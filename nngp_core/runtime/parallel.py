@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import nngp_core.numerics  # noqa: F401  (loads SciPy's BLAS before the controller searches for it)
@@ -61,6 +61,7 @@ def iterate_in_parallel[T, R](
     return _iterate_in_threads(function, items)
 
 
+@progress.announce_duration()
 def map_in_parallel[T, R](
     function: Callable[[T], R], items: Sequence[T], threads: bool = True
 ) -> list[R]:
@@ -79,30 +80,34 @@ def _iterate_inline[T, R](function: Callable[[T], R], items: Sequence[T]) -> Ite
 def _iterate_in_threads[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     cancelled, report_lock = threading.Event(), threading.Lock()
 
-    def report_progress(completed_count: int) -> None:
-        with report_lock:
-            progress.report(completed_count / len(items))
+    fractions: dict[int, float] = {}  # by index, of the started items that are not yet yielded
 
-    def raise_if_cancelled(fraction: float) -> None:
+    def report_progress(yielded_count: int) -> None:
+        with report_lock:
+            fractions.pop(yielded_count - 1, None)
+            progress.report((yielded_count + sum(fractions.values())) / len(items))
+
+    def record_progress(index: int, fraction: float) -> None:
         with report_lock:  # a listener that blocks pauses the workers too
             if cancelled.is_set():
                 raise futures.CancelledError
+            fractions[index] = max(fractions.get(index, 0.0), fraction)
 
-    def run_item(item: T) -> R:
+    def run_item(index: int) -> R:
         _thread_state.is_worker = True
-        with progress.listen(raise_if_cancelled):
-            raise_if_cancelled(0.0)
-            return function(item)
+        with progress.listen(partial(record_progress, index)):
+            progress.report(0.0)
+            return function(items[index])
 
     lookahead = 2 * WORKER_COUNT
     with single_threaded_blas(), futures.ThreadPoolExecutor(WORKER_COUNT) as executor:
-        pending = deque(executor.submit(run_item, item) for item in items[:lookahead])
+        pending = deque(executor.submit(run_item, i) for i in range(len(items))[:lookahead])
         try:
             for index in range(len(items)):
                 while not futures.wait([pending[0]], timeout=POLL_SECONDS).done:
                     report_progress(index)
                 if index + lookahead < len(items):
-                    pending.append(executor.submit(run_item, items[index + lookahead]))
+                    pending.append(executor.submit(run_item, index + lookahead))
                 report_progress(index + 1)
                 yield pending.popleft().result()
         finally:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from nngp_core import InputError, Network, critical_sigma_w, kernel, ntk
+from nngp_core import InputError, Network, critical_sigma_w, criticality, kernel, ntk
 from nngp_core.activations import ACTIVATIONS, PiecewiseLinear, resolve_activation
 from nngp_core.arrays import correlation
 from nngp_core.criticality import (
@@ -177,6 +177,20 @@ def test_tanh_line(activation, bias_variance, expected):
 )
 def test_homogeneous_line(activation, expected):
     assert critical_sigma_w(activation, 0.7) ** 2 == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("q", [0.0, 1e-3, 0.0777, 1.234, 56.7])
+def test_erf_line_matches_closed_form(q):
+    weight = np.pi / 4 * np.sqrt(1 + 4 * q)
+    bias = q - weight * 2 / np.pi * np.arcsin(2 * q / (1 + 2 * q))
+    assert critical_sigma_w("erf", bias**0.5) == pytest.approx(weight**0.5, rel=1e-9)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh", "gelu", "elu"])
+def test_new_sigma_b_uses_cached_line(monkeypatch, activation):
+    expected = critical_sigma_w(activation, 0.9)
+    monkeypatch.delattr(criticality, "_solve_scales")
+    assert critical_sigma_w(activation, 0.9001) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("activation", ["erf", "sin", "gelu"])

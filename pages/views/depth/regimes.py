@@ -2,10 +2,7 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from nngp_core import InputError, Network, critical_sigma_w
-from nngp_core.criticality import trace_critical_line
 
 _EFFECTS = {
     "ordered": "its layers shrink the differences between inputs",
@@ -24,13 +21,6 @@ def describe_regime(regime: str, network: Network) -> str:
 
 def find_critical_sigma_w(network: Network) -> float | None:
     """Return None if there is no critical point at `network.sigma_b`."""
-    if callable(network.activation):  # its critical line can have several branches
-        with suppress(InputError):
-            return critical_sigma_w(network.activation, network.sigma_b)
-        return None
-    # Interpolating the cached line is accurate to three decimals, and fast enough for a drag.
-    sigma_w, sigma_b = trace_critical_line(network.phi)
-    if not sigma_b.size or not sigma_b.min() <= network.sigma_b <= sigma_b.max():
-        return None
-    order = np.argsort(sigma_b, stable=True)
-    return float(np.interp(network.sigma_b, sigma_b[order], sigma_w[order]))
+    with suppress(InputError):
+        return critical_sigma_w(network.activation, network.sigma_b)
+    return None

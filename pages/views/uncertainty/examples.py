@@ -11,6 +11,7 @@ from nngp_core.experiments.evaluate import Evaluation
 from nngp_core.experiments.reproduce import get_reported_metrics
 from nngp_core.experiments.task import select_images
 from nngp_core.kernels import TILE_SIZE
+from nngp_core.kernels.recursion import compute_gram
 from nngp_core.runtime import parallel
 from pages.model import colors
 from pages.model.figure import Axis, Editor, Figure
@@ -230,7 +231,7 @@ def _find_neighbors(dataset: str, train: int, test: int) -> tuple[Images, Indice
     x = train_images.x
 
     def rank_batch(batch: slice) -> Indices:
-        return np.argsort(-(test_images[batch].x @ x.T), axis=1)[:, :4].copy()
+        return np.argsort(-compute_gram(test_images[batch].x, x), axis=1)[:, :4].copy()
 
     batches = parallel.map_in_parallel(rank_batch, split_range(test, TILE_SIZE))
     return train_images, np.concatenate(batches)

@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -8,7 +11,7 @@ from click.testing import CliRunner
 from nngp_core import ConvNetwork, Network
 from nngp_core.cli import main
 from nngp_core.experiments import evaluate, reproduce
-from nngp_core.runtime import memory
+from nngp_core.runtime import memory, progress
 from pages.hosts.streamlit import access
 
 
@@ -25,6 +28,14 @@ def test_evaluate_json():
     expected = {"accuracy": 0.926, "mse": 0.021, "correlation": 0.98}
     assert json.loads(result.stdout) == pytest.approx(expected, abs=0.005)
     assert result.stderr.startswith("jitter      2.19e-12")
+
+
+def test_long_evaluation_states_its_estimate(monkeypatch):
+    clock = SimpleNamespace(monotonic=partial(next, count(step=3600)))
+    monkeypatch.setattr(progress, "time", clock)
+    result = run_command("evaluate --architecture conv --depth 1 --train 100 --test 100 --json")
+    assert result.stderr.startswith("Estimated time remaining: about ")
+    assert "accuracy" in json.loads(result.stdout)
 
 
 def test_evaluate_paper_grid():

@@ -52,7 +52,7 @@ def test_ntk_scores_match_direct_solve():
 def test_cosines_match_pixels(kernel_method):
     task = prepare_task("mnist", 200, 600)
     actual = score_network(NETWORK, task, kernel_method=kernel_method)
-    expected = score_network(NETWORK, replace(task, cosines=None), kernel_method=kernel_method)
+    expected = score_network(NETWORK, replace(task, positions=None), kernel_method=kernel_method)
     assert_allclose(actual.outputs, expected.outputs, atol=1e-9)
 
 

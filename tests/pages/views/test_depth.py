@@ -10,7 +10,6 @@ from nngp_core.grids import on_circle
 from nngp_core.kernels import layer_kernels
 from pages.views.depth import accuracy, flattening
 from pages.views.depth.flattening import trace_correlations
-from pages.views.depth.regimes import find_critical_sigma_w
 from tests.support.views import check_snippet, get_figure, get_mark, get_readout
 
 
@@ -152,13 +151,6 @@ def test_selected_contrast_matches_kernel(show):
     rho = correlation(kernel(Network(7, 2.5, 0.05, "tanh"), on_circle(np.radians([0, 24, 90]))))[0]
     curve = get_mark(show("depth?tab=flat&sigma_w=2.5"), "contrast", "your σ_w = 2.50")
     assert curve.y[7] == pytest.approx(rho[1] - rho[2])
-
-
-@pytest.mark.parametrize("activation", ["tanh", "erf", "sin", "relu", "elu"])
-@pytest.mark.parametrize("sigma_b", [0.0, 0.01, 0.3, 2.0])
-def test_interpolated_critical_sigma_w(activation, sigma_b):
-    actual = find_critical_sigma_w(Network(sigma_b=sigma_b, activation=activation))
-    assert actual == pytest.approx(critical_sigma_w(activation, sigma_b), abs=5e-4)
 
 
 @pytest.mark.parametrize(

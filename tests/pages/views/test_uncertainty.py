@@ -10,6 +10,7 @@ from nngp_core.experiments.task import select_images
 from pages.model.context import HostLimits
 from pages.model.jobs import Cost
 from pages.model.migration import migrate_link
+from pages.scheduler.base import InlineScheduler
 from pages.views.uncertainty import EXAMPLE_TWO, PAGE
 from pages.views.uncertainty.evaluation import get_fit_cost
 from tests.support.views import check_snippet, get_figure, get_mark, get_readout
@@ -179,6 +180,34 @@ def test_blank_drawing(show):
 @pytest.mark.slow
 def test_drawing_is_read(show):
     assert get_readout(show(f"uncertainty?tab=draw&strokes={EXAMPLE_TWO}"), "Answer").value == 2
+
+
+class LimitedScheduler(InlineScheduler):
+    """Runs its first `job_count` jobs, and leaves the others pending."""
+
+    def __init__(self, job_count):
+        super().__init__()
+        self.job_count = job_count
+
+    def start(self, job):
+        if self.job_count:
+            self.job_count -= 1
+            self.run(job)
+
+
+@pytest.mark.parametrize(
+    ("job_count", "label", "answer"),
+    [
+        (0, "Reading…", "once it has fitted 100 training digits"),
+        (1, "It reads 1", "still being computed"),
+        (2, "It reads 1", "with a higher variance than"),
+    ],
+)
+def test_pad_does_not_wait_for_jobs(show, job_count, label, answer):
+    view = show(f"{SMALL}&tab=draw&strokes=50_10_50_90", scheduler=LimitedScheduler(job_count))
+    assert list(get_mark(view, "pad", "pen").y[:2]) == [10, 90]
+    assert get_mark(view, "pad", "reading").text == [label]
+    assert answer in view.answer
 
 
 def test_scribbles_differ(show):

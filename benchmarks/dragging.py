@@ -103,6 +103,8 @@ def measure_frame_intervals(
         time.sleep(WARM_UP_SECONDS)
         for index, url in enumerate(urls):
             yield index, "Between painted frames: the limit", 1 / measure_limit(page).rate
+            page.goto(url)
+            wait_until_idle(page)
             for link in links:
                 go_to_link(page, f"{url}/{link}")
                 rate = measure_drag(page, find_tracks(page)["sigma_w"]).rate

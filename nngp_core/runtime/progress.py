@@ -59,9 +59,10 @@ class DurationEstimator:
     def __call__(self, fraction: float) -> None:
         if fraction <= self._fraction:
             return
+        now = time.monotonic()
         if not self._fraction:
-            self._start_time, self._start_fraction = time.monotonic(), fraction
-        self._fraction, elapsed = fraction, time.monotonic() - self._start_time
+            self._start_time, self._start_fraction = now, fraction
+        self._fraction, elapsed = fraction, now - self._start_time
         if elapsed >= MIN_MEASURED_SECONDS:
             seconds = elapsed * (1 - fraction) / (fraction - self._start_fraction)
             if seconds > self._threshold_seconds:

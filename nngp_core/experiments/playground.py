@@ -15,6 +15,7 @@ from nngp_core.inference.posterior import DEFAULT_JITTER, condition
 from nngp_core.kernels import KernelLike
 from nngp_core.network import Network
 from nngp_core.runtime import progress
+from nngp_core.runtime.cache import memoize
 
 NOISE_VARIANCE = 0.01  # on the targets ±1
 GRID_SIZE, UNIT_GRID_SIZE = 41, 14
@@ -51,6 +52,7 @@ class NetworkSnapshot(NamedTuple):
     test_loss: float
 
 
+@memoize(megabytes=1)
 def build_grid(size: int) -> Array:
     """Build the (size², 2) nodes of a square grid over the plane, with x₁ varying fastest."""
     axis = np.linspace(-EXTENT, EXTENT, size)
@@ -158,7 +160,10 @@ def _compute_loss(outputs: FloatArray, points: LabelledPoints) -> float:
 def _take_snapshot(
     model: TrainableEnsemble, train: LabelledPoints, test: LabelledPoints, step: int
 ) -> NetworkSnapshot:
-    outputs = model(np.vstack([build_grid(GRID_SIZE), test.x, train.x]))[0, :, 0]
+    with np.errstate(all="ignore"):
+        outputs = model.run_forward(np.vstack([build_grid(GRID_SIZE), test.x, train.x]))[1][
+            -1
+        ].ravel()
     if not np.isfinite(outputs).all():
         raise InputError("The finite network's outputs overflow: lower depth or sigma_w.")
     activations, _ = model.run_forward(build_grid(UNIT_GRID_SIZE))

@@ -24,6 +24,7 @@ STEP_COUNT = 3000
 MAX_FRAME_COUNT = 60  # after step 0, at logarithmically spaced steps
 ADAM_LEARNING_RATE = 0.01  # at step_size = 1
 DIVERGENCE_FACTOR = 1e6
+CONVERGED_LOSS = 3e-11  # relative to the mean of y²; further SGD steps move outputs by under 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def train_curves(
         For "sgd", the learning rate times the loss's largest curvature at infinite width, which is
         stable below 2. For "adam", the learning rate in units of 0.01.
     step_count : int
-        The number of updates.
+        The number of updates. "sgd" skips those after its loss has reached float32's precision.
     seed : int
         Fixes the initial weights.
 
@@ -108,7 +109,9 @@ def train_curves(
     for name, value in (("width", width), ("count", count), ("step_count", step_count)):
         validate_integer(name, value, minimum=1)
     compute_kernel = kernel if last_layer_only else ntk
-    gram = compute_kernel(net, inputs)
+    gram, grid_kernel = np.split(
+        compute_kernel(net, np.append(inputs, grid), inputs), [len(inputs)]
+    )
     if not gram.any():
         raise InputError("x must hold an input with nonzero variance: add one, or raise sigma_b.")
     curvatures, modes = np.linalg.eigh(gram / len(inputs))
@@ -116,7 +119,7 @@ def train_curves(
     # Adam has no closed form, so it is compared with gradient descent at a stable learning rate.
     sgd_rate = (step_size if optimiser == "sgd" else min(step_size, 1.0)) / float(curvatures[-1])
     learning_rate = sgd_rate if optimiser == "sgd" else ADAM_LEARNING_RATE * step_size
-    mode_limits = compute_kernel(net, grid, inputs) @ modes
+    mode_limits = grid_kernel @ modes
     mode_limits *= modes.T @ targets / (len(inputs) * curvatures)
 
     @np.errstate(all="ignore")
@@ -131,18 +134,24 @@ def train_curves(
     model = TrainableEnsemble(net, (1, width, 1), count, seed, ntk_parameterisation=True)
     trainable = slice(-2 if last_layer_only else 0, None)
     batches = repeat((inputs[:, None], targets[:, None], learning_rate), step_count + 1)
-    frame_steps = set(list_frame_steps(step_count))
+    frame_steps = list_frame_steps(step_count)
     frames: tuple[TrainingFrame, ...] = ()
+    converged_loss = CONVERGED_LOSS * np.mean(targets**2) if optimiser == "sgd" else 0.0
     for step, losses in enumerate(model.train(batches, optimiser, trainable)):
         with np.errstate(all="ignore"):
             loss = float(losses.mean())
-            if step in frame_steps:
+            if step in frame_steps or loss < converged_loss:
                 curves = model(grid[:, None])[..., 0].astype(np.float64)
-                frames += (TrainingFrame(step, curves, loss, predict_mean(step)),)
-        is_bounded = loss < DIVERGENCE_FACTOR * (1 + frames[0].loss)
-        if not is_bounded or not np.isfinite(frames[-1].curves).all():
+        if step in frame_steps:
+            frames += (TrainingFrame(step, curves, loss, predict_mean(step)),)
+        if not (loss < DIVERGENCE_FACTOR * (1 + frames[0].loss) and np.isfinite(curves).all()):
             yield TrainingRun(frames[:-1], final_mean, has_diverged=True)
             return
         if step in frame_steps:
             yield TrainingRun(frames, final_mean)
         progress.report(step / step_count)
+        if loss < converged_loss:
+            break
+    for step in frame_steps[len(frames) :]:
+        frames += (TrainingFrame(step, curves, loss, predict_mean(step)),)
+        yield TrainingRun(frames, final_mean)

@@ -8,9 +8,21 @@ from nngp_core import InputError, Network, condition
 from nngp_core.data.images import load
 from nngp_core.experiments.train_curves import train_curves
 from nngp_core.experiments.train_images import by_width, list_configs, train_network
-from nngp_core.kernels import NNGP, NTK
+from nngp_core.finite.training import TrainableEnsemble
+from nngp_core.kernels import NNGP, NTK, ntk
 
 X, Y, GRID = np.array([-1.0, 0.0, 1.0]), np.array([0.5, -1.0, 1.0]), np.linspace(-2, 2, 9)
+
+
+def test_skipped_steps_would_not_move_the_curves():
+    network, step_count = Network(2, 2.0, 0.5, "tanh"), 1000
+    *_, run = train_curves(network, X, Y, GRID, 30, 4, step_count=step_count)
+    model = TrainableEnsemble(network, (1, 30, 1), 4, 0, True, np.float64)
+    learning_rate = len(X) / np.linalg.eigvalsh(ntk(network, X))[-1]
+    list(model.train([(X[:, None], Y[:, None], learning_rate)] * step_count))
+    assert run.frames[-1].step == step_count
+    assert run.frames[-1].curves is run.frames[-2].curves  # it has skipped steps
+    assert_allclose(run.frames[-1].curves, model(GRID[:, None])[..., 0], atol=1e-4)
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from nngp_core.experiments.evaluate import Scores, score_network
 from nngp_core.experiments.task import EXACT, prepare_task, validate_kernel_method
 from nngp_core.experiments.train_images import list_configs, train_best
 from nngp_core.network import AnyNetwork, Network
+from nngp_core.runtime import progress
 from nngp_core.runtime.paths import ASSETS
 
 RECORDED = ASSETS / "results" / "reproduced.jsonl"
@@ -130,6 +131,7 @@ def rows(max_train: int, datasets: tuple[str, ...], models: tuple[str, ...]) -> 
     return sorted(selected, key=lambda row: row.train)
 
 
+@progress.announce_duration()
 def compute(row: PaperRow, kernel_method: str = EXACT) -> RowResult:
     """Recompute one row on all 10,000 test images.
 

@@ -46,6 +46,7 @@ class AttentionSample(NamedTuple):
     attention_weights: Array
 
 
+@progress.announce_duration()
 def sample_attention(
     tokens: ArrayLike,
     heads: int = 1,

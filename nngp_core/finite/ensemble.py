@@ -221,6 +221,7 @@ class Ensemble:
         )
 
 
+@progress.announce_duration()
 def sample_networks(
     net: AnyNetwork, x: ArrayLike, width: int = 64, count: int = 5, seed: int = 0
 ) -> Array:

@@ -1,11 +1,16 @@
 """Many visitors at once, and one visitor for a long time, on loopback."""
 
 import asyncio
+import math
 import random
 import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import psutil
+from websockets.exceptions import WebSocketException
 
 from benchmarks.report import format_duration, print_heading, print_row
 from benchmarks.visitor import connect_visitor
@@ -14,6 +19,20 @@ from tests.support.processes import Server, run_server
 PATHS = ("kernel", "prior", "regression", "uncertainty")
 PAUSE_SECONDS = 3.0
 TURNS_PER_PAGE = 10
+# By page: the slider of its Play button, its values at equal intervals, and their total seconds.
+PLAYBACKS = {
+    "training": ("time", range(101), 8.0),
+    "playground": ("training_step", [5 * round(n) for n in np.geomspace(0.4, 200, 100)], 10.0),
+}
+READING_SECONDS = 5.0  # from opening the page, which all do at once, to pressing Play
+MOTION_SECONDS = 2.0
+
+
+@dataclass
+class PlaybackResult:
+    motion_seconds: float = math.inf  # from the press to the first change of the view
+    total_seconds: float = math.inf
+    is_dropped: bool = False
 
 
 def draw_change(rng: random.Random) -> dict[str, str]:
@@ -87,6 +106,59 @@ def run_classes(seconds: float) -> None:
     for student_count, heavy_count in ((30, 0), (100, 0), (30, 2)):
         with run_server() as server:
             asyncio.run(print_class(server, student_count, heavy_count, seconds))
+
+
+async def simulate_playback(url: str, path: str, seed: int, timeout: float) -> PlaybackResult:
+    result, start = PlaybackResult(), time.perf_counter() + READING_SECONDS
+    try:
+        async with connect_visitor(url) as visitor:
+            await visitor.request({"type": "open", "link": f"{path}?seed={seed}"})
+            await asyncio.sleep(start - time.perf_counter())
+            playback = asyncio.create_task(visitor.play_slider(*PLAYBACKS[path]))
+            await asyncio.wait([playback], timeout=start + timeout - time.perf_counter())
+            if not playback.cancel():
+                playback.result()
+                result.total_seconds = time.perf_counter() - start
+            result.motion_seconds = min(visitor.change_times[1:], default=math.inf) - start
+    except OSError, WebSocketException:
+        result.is_dropped = True
+    return result
+
+
+async def print_playback(url: str, title: str, path: str, count: int, timeout: float) -> None:
+    async with connect_visitor(url) as visitor:  # the first visit imports and fills caches
+        await visitor.request({"type": "open", "link": path})
+    await asyncio.sleep(READING_SECONDS)
+    results = await asyncio.gather(
+        *(simulate_playback(url, path, seed, timeout) for seed in range(1, count + 1))
+    )
+    motions, totals = [r.motion_seconds for r in results], [r.total_seconds for r in results]
+    print_row(
+        title,
+        sum(result.is_dropped for result in results),
+        sum(seconds <= MOTION_SECONDS for seconds in motions),
+        f"{max(motions):.1f} s",
+        sum(map(math.isfinite, totals)),
+        f"{max(totals):.1f} s",
+    )
+
+
+def run_playback(trees: Sequence[Path], visitor_count: int = 100, timeout: float = 45.0) -> None:
+    """Print, for each of `trees`, how a class fares that presses Play at once."""
+    print_heading(
+        f"{visitor_count} visitors press Play, each with a seed",
+        "Page and tree",
+        "Dropped",
+        f"Motion in {MOTION_SECONDS:g} s",
+        "Slowest",
+        f"Finished in {timeout:g} s",
+        "Slowest",
+    )
+    for path in PLAYBACKS:
+        for tree in trees:
+            with run_server(cwd=tree) as server:
+                title = f"/{path}, {tree.name}"
+                asyncio.run(print_playback(server.url, title, path, visitor_count, timeout))
 
 
 async def print_memory(server: Server, update_count: int) -> None:

@@ -33,13 +33,15 @@ def fit_calibration(scores: Array, labels: Indices) -> Calibration:
     class_count = scores.shape[1]
     # One-hot targets have a variance of about 1 / classes, and their predictions shrink with it.
     prior_log_slope = math.log(SLOPE_PRIOR_MEDIAN * math.sqrt(class_count / 2))
+    scores = np.asfortranarray(scores)  # reductions over a short, contiguous axis are slow
+    label_indices = np.arange(len(labels)), labels
 
     def compute_loss(parameters: Array) -> float:
         log_slope, biases = parameters[0], parameters[1:]
         log_probabilities = _log_softmax(math.exp(log_slope) * scores + biases)
         penalty = ((log_slope - prior_log_slope) / SLOPE_PRIOR_LOG_SD) ** 2
         penalty += biases @ biases / BIAS_PRIOR_SD**2
-        return float(penalty / 2 - log_probabilities[np.arange(len(labels)), labels].sum())
+        return float(penalty / 2 - log_probabilities[label_indices].sum())
 
     start = np.append(prior_log_slope, np.zeros(class_count))
     best = minimize_bounded(compute_loss, start, -10.0, 10.0, 50 * (class_count + 2)).point

@@ -43,8 +43,8 @@ class _BlockingClient(JobClient):
     max_cost: Cost = Cost.DOWNLOAD  # a job above it is always pending
 
     @override
-    def _get_value(self, request: JobRequest, wait: bool) -> Any:
-        if request.cost > self.max_cost:
+    def _get_value(self, request: JobRequest, wait: bool, count: float = 1) -> Any:
+        if request.cost > self.max_cost or not count:
             raise ResultPending
         job = self.scheduler.subscribe(request, self.subscriber)
         while not job.finished:

@@ -68,7 +68,7 @@ SUCCESSORS = {
         figures={"classes": "bins", "most_certain": "selection", "least_certain": "selection"},
     ),
     ("width", "matthews"): Successor("width?tab=distance&comparison=matthews"),
-    ("training", "curves"): Successor("training?tab=watch&method=custom", "time=100"),
+    ("training", "curves"): Successor("training?tab=watch&method=custom", "time=100&width=200"),
     ("paper", "size"): Successor("paper?tab=claim", "rows=both"),
     ("paper", "trained"): Successor("paper?tab=claim", "rows=both"),
 }
@@ -123,6 +123,8 @@ _RELEASED_NUMBERS = {"x1": "0.5", "x2": "1"}  # the defaults of the table on Ker
 
 def add_lesson_defaults(path: str, query: Query) -> dict[str, str]:
     """Add the released defaults that have changed, since a lesson's text quotes their results."""
+    if (path, query[TAB]) == ("training", "watch"):
+        return {"width": "200", **query}
     if path != "kernel" or (path, query[TAB]) in SUCCESSORS:
         return dict(query)
     if query[TAB] != "layers":

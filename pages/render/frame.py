@@ -28,6 +28,8 @@ from pages.render.markup import render_html, render_inline, render_label
 
 type Parts = dict[str, object]
 
+RECORDED_LABEL = Markup("<span>Uses recorded results. Other settings are computed live.</span>")
+
 
 def build_frame(pages: Pages, page: Page, state: State, view: View) -> Parts:
     tab = page.get_tab(state)
@@ -89,10 +91,13 @@ def render_notices(notices: Sequence[str]) -> Markup:
 def render_progress(jobs: Collection[Job]) -> Markup:
     if not jobs:
         return Markup()
-    if not any(job.start_time for job in jobs):
-        return Markup('<span>Waiting for a free core</span><progress aria-label="Waiting">')
     fraction = sum(job.progress for job in jobs) / len(jobs)
-    return render_html(t"""<span>Computing, {fraction:.0%}</span>
+    position = min(job.queue_position for job in jobs)
+    label = f"Computing, {fraction:.0%}"
+    # A time-sliced job is often near the front of its queue, and the label must not flicker.
+    if position > 2 or not any(job.start_time for job in jobs):
+        label = f"Number {position or 1} in the queue"
+    return render_html(t"""<span>{label}</span>
         <progress value="{fraction:.3f}" aria-label="Computed"></progress>""")
 
 

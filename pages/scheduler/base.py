@@ -1,5 +1,6 @@
 """What every scheduler does: share jobs among subscribers, cache results, drop unwanted work."""
 
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -36,6 +37,8 @@ class BaseScheduler(ABC):
     calls of its function until one is measured to be faster.
     """
 
+    prefetch_count = 0  # the values that a stream yields beyond its `required_count`
+
     def __init__(self) -> None:
         self._condition = threading.Condition()
         self._jobs: dict[JobRequest, Job] = {}
@@ -50,14 +53,17 @@ class BaseScheduler(ABC):
     def cancel(self, job: Job) -> None:  # noqa: B027
         """Stop `job`, which has lost its last subscriber, unless it polls `is_active` itself."""
 
-    def subscribe(self, request: JobRequest, subscriber: Hashable) -> Job:
+    def subscribe(self, request: JobRequest, subscriber: Hashable, count: float = math.inf) -> Job:
         with self._condition:
             if request in self._results:
                 return Job(request, finished=True, value=self.get_cached(request))
-            is_new = request not in self._jobs
-            job = self._jobs.setdefault(request, Job(request))
+            job = self._jobs.setdefault(request, Job(request, is_suspended=True))
             self._subscribers.setdefault(job, set()).add(subscriber)
-        if is_new and not self._try_inline(job):
+            job.required_count = max(job.required_count, count)
+            if not job.is_suspended or self._is_ahead(job):
+                return job
+            job.is_suspended = False
+        if not self._try_inline(job):
             self.start(job)
         return job
 
@@ -73,7 +79,9 @@ class BaseScheduler(ABC):
 
     def wait(self, job: Job, timeout: float) -> None:
         with self._condition:
-            self._condition.wait_for(lambda: job.finished, timeout)
+            self._condition.wait_for(
+                lambda: job.finished or job.value_count >= job.required_count, timeout
+            )
 
     def get_cached(self, request: JobRequest) -> Any:
         with self._condition:
@@ -100,8 +108,12 @@ class BaseScheduler(ABC):
             self.finish(job)
 
     def publish(self, job: Job, value: object) -> None:
-        job.value = value
-        job.revision += 1
+        with self._condition:
+            job.value = value
+            job.value_count += 1
+            job.revision += 1
+            if job.value_count == job.required_count:
+                self._condition.notify_all()
 
     def finish(self, job: Job, error: Exception | None = None) -> None:
         with self._condition:
@@ -116,6 +128,9 @@ class BaseScheduler(ABC):
             job.error, job.finished = error, True
             job.revision += 1
             self._condition.notify_all()
+
+    def _is_ahead(self, job: Job) -> bool:
+        return job.value_count >= job.required_count + self.prefetch_count
 
     def _try_inline(self, job: Job) -> bool:
         """Return whether `job` is light, and has finished in the calling thread."""

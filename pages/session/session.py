@@ -17,7 +17,7 @@ from pages.model.view import View
 from pages.render.documents import render_document
 from pages.render.downloads import format_csv, format_notebook
 from pages.render.encoding import FrameEncoder
-from pages.render.frame import build_frame, render_notices, render_progress
+from pages.render.frame import RECORDED_LABEL, build_frame, render_notices, render_progress
 from pages.render.plotly_figure import build_plotly_figure, format_plotly_json, format_subtitle
 from pages.render.plotly_traces import Theme
 from pages.render.share import render_share_dialog
@@ -52,6 +52,7 @@ class Session:
         self._pending: dict[Job, int] = {}
         self._view_key: object = None  # the page and tab of `view`
         self._is_stale = False  # `view` is of earlier settings, since the current one is pending
+        self.is_recorded = False  # `view` shows a recorded result
         self._full_view = self.view = View()  # a lesson's step shows only a part of the former
 
     def handle(self, event: Event) -> bytes:
@@ -78,6 +79,10 @@ class Session:
                 return self._encoder.encode_reply(self._build_reply(dialog=dialog))
         self._apply(event)
         return self._render(JOB_TIMEOUT)
+
+    def get_queue_position(self) -> int:
+        """Return the position of the first pending job in its queue, or 0 if one is running."""
+        return min((job.queue_position for job in self._pending), default=0)
 
     def close(self) -> None:
         """Cancel the jobs that only this session was waiting for, and release its upload."""
@@ -133,23 +138,25 @@ class Session:
         if token != self._upload_token:  # another session of the navigator may have changed it
             self._release_upload()
             self._upload_token = token
-        jobs = JobClient(self._scheduler, self, time.monotonic() + timeout)
+        deadline = time.monotonic() + timeout
+        jobs = JobClient(self._scheduler, self, deadline, self._limits.uses_recordings)
         return RenderContext(jobs, self._limits, self.navigator.upload, self._dragging)
 
     def _render(self, timeout: float) -> bytes:
         page, context = self.navigator.page, self._create_context(timeout)
         state = self.navigator.state.with_context(context)
         view = View() if self._lessons.is_text_only else self._evaluator.evaluate(page, state)
+        has_read_recording = context.jobs.has_read_recording  # grading may read other steps' too
         if not self._dragging:
             self._lessons.grade_responses(context)
         self._pending = context.jobs.pending
         # Failures are not cached, so two failing jobs would restart each other without end.
-        self._scheduler.retain(
-            self, {*self._pending, *context.jobs.failed} if self._pending else ()
-        )
+        failed = context.jobs.failed if self._pending else ()
+        self._scheduler.retain(self, {*self._pending, *failed, *context.jobs.prefetching})
 
         view_key = page.path, state.values[TAB]
-        self._full_view = view or (self._full_view if view_key == self._view_key else View())
+        if view or view_key != self._view_key:
+            self._full_view, self.is_recorded = view or View(), bool(view) and has_read_recording
         self.view = self._lessons.filter_view(self._full_view)
         self._view_key, self._is_stale = view_key, view is None
         try:
@@ -161,6 +168,7 @@ class Session:
     def _encode_frame(self, page: Page, state: State) -> bytes:
         parts = build_frame(self._pages, page, state, self.view)
         parts["privateSettings"] = self.navigator.private_settings
+        parts["region/recorded"] = RECORDED_LABEL if self.is_recorded else ""
         parts["region/notices"] = render_notices(self.navigator.messages)
         parts["region/mathematics"] = render_document(self._assets.read_mathematics(page.name))
         return self._encoder.encode(parts | self._lessons.render_parts(), self._build_reply())
@@ -169,6 +177,7 @@ class Session:
         return {
             "link": build_link(self.navigator.page.path, self.navigator.state.query),
             "isPending": bool(self._pending),
+            "hasUpload": self.navigator.upload is not None,
             "isStale": self._is_stale,
             "progress": render_progress(self._pending),
             "changedResponses": self._lessons.responses.pop_changes(),

@@ -58,9 +58,9 @@ def draw_value(setting, rng):
 class PicklingScheduler(ThreadScheduler):
     """Pickles each request and result, as the static site does between its workers."""
 
-    def subscribe(self, request, subscriber):
+    def subscribe(self, request, subscriber, *args):
         pickle.loads(pickle.dumps(request))
-        return super().subscribe(request, subscriber)
+        return super().subscribe(request, subscriber, *args)
 
     def publish(self, job, value):
         super().publish(job, pickle.loads(pickle.dumps(value)))

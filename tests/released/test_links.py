@@ -30,6 +30,7 @@ DEFAULTS = json.loads((Path(__file__).parent / "0.1.0" / "defaults.json").read_t
 # The defaults that have changed since. Lesson files keep the released ones.
 CHANGED_DEFAULTS = {
     "kernel?tab=heatmap": {"x1": "-1"},  # that tab did not use x1
+    "training?tab=images": {"width": "100"},  # that tab does not use it
     "kernel?tab=layers": {"domain": "line", "x1": "-0.7", "x2": "1.3"},
     "kernel?tab=finite": {"domain": "line", "x1": "-0.7", "x2": "1.3"},
 }

@@ -40,7 +40,8 @@ from pages.views.playground.units import build_units_figure
 CLASS_NAMES = {"brown": "yellow", "blue": "pink"}
 TRAIN_COUNT, TEST_COUNT = 80, 200
 MAX_PAINTED_POINTS = 150  # of each class
-SNAPSHOTS_PER_UPDATE = 10
+SNAPSHOTS_PER_UPDATE = 3
+DRAG_GRID_SIZE = 17
 MIN_LOSS = 1e-3
 INK = colors.GRAYS[-1]  # the same in both themes, since the heatmaps are light in both
 
@@ -176,10 +177,10 @@ def _load_points(problem: Problem) -> tuple[LabelledPoints, LabelledPoints]:
 
 
 def _get_surface(state: State, problem: Problem) -> DecisionSurface:
-    """During a drag, a surface that is not cached has every other node of the grid."""
+    """During a drag, a surface that is not cached has a coarser grid."""
     args, size = (state.network, problem, state[PREDICTION] == "ntk"), experiment.GRID_SIZE
     if state.context.dragging and not state.jobs.get_cached(_compute_surface, *args, size):
-        size = (size + 1) // 2
+        size = DRAG_GRID_SIZE
     return state.jobs.compute(_compute_surface, *args, size)
 
 
@@ -190,10 +191,14 @@ def _get_snapshots(state: State, problem: Problem) -> Snapshots:
     # A drag of any slider but the step's changes `args` on each frame: skip training.
     is_new = jobs.get_cached(_initialise_network, *args) is None
     initial = jobs.compute(_initialise_network, *args)
-    if state[STEP] and not (dragging and is_new):
+    if not (dragging and is_new):
+        index = state[STEP] // STEP.step
+        count = index // SNAPSHOTS_PER_UPDATE + 1 if index else 0
         with suppress(ResultPending):
-            snapshots = jobs.stream(_train_network, *args, cost=Cost.MEDIUM, wait=not dragging)
-            return snapshots[: state[STEP] // STEP.step + 1]
+            snapshots = jobs.stream(
+                _train_network, *args, cost=Cost.MEDIUM, wait=not dragging, count=count
+            )
+            return snapshots[: index + 1]
     return (initial,)
 
 

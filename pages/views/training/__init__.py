@@ -7,8 +7,9 @@ from pages.model.view import Link
 from pages.views.common.datasets import add_dataset_guard
 from pages.views.training import curves, images
 
+_WIDTH = curves.TRAINED_WIDTH.default
 _TRAINED_LINK = "training?tab=watch&time=100&width={}&method={}"
-_CUSTOM_LINK = _TRAINED_LINK.format(200, "custom") + "&step_size={}&optimiser={}&layers={}"
+_CUSTOM_LINK = _TRAINED_LINK.format(_WIDTH, "custom") + "&step_size={}&optimiser={}&layers={}"
 
 PAGE = Page(
     "training",
@@ -25,7 +26,7 @@ PAGE = Page(
             defaults={curves.TIME.name: "0"},
             infer_settings=curves.infer_method,
             example_links=[
-                Link("After training", _TRAINED_LINK.format(200, "standard")),
+                Link("After training", _TRAINED_LINK.format(_WIDTH, "standard")),
                 Link("Narrow networks", _TRAINED_LINK.format(4, "standard")),
                 Link("Only the last layer", _CUSTOM_LINK.format(1, "sgd", "last")),
                 Link("Adam", _CUSTOM_LINK.format(1, "adam", "all")),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from nngp_core.inference.posterior import DEFAULT_JITTER
 from pages.model import colors
 from pages.model.figure import Axis, Figure, Handle
 from pages.model.formatting import format_count, format_number
-from pages.model.jobs import ResultPending
+from pages.model.jobs import Cost, ResultPending
 from pages.model.links import Query
 from pages.model.marks import Band, Line, Mark, Points
 from pages.model.page import TAB
@@ -36,7 +37,7 @@ from pages.views.common.snippet import build_snippet
 # fmt: off
 TIME = IntegerSetting("time", "Training time, %", 100, 0, 100,
                       help="From step 0 to step 3,000. The early steps get more of the slider.")
-TRAINED_WIDTH = replace(WIDTH, default=200, maximum=500)
+TRAINED_WIDTH = replace(WIDTH, default=100, maximum=500)
 METHOD = ChoiceSetting("method", "Method", "standard", {"standard": "Standard", "custom": "Custom"},
                        help="Standard is plain gradient descent on all layers.")
 STEP_SIZE = NumberSetting("step_size", "Step size", 1.0, 0.05, 4.0, log=True,
@@ -55,6 +56,8 @@ STEP_TICKS = {float(np.interp(step, STEPS, TIMES)): f"{step:,}" for step in (0, 
 STEP_AXIS = Axis("steps", (-3, TIME.maximum + 3), ticks=STEP_TICKS)
 MIN_LOSS = 1e-8  # below it, float32 rounding dominates
 MAX_OUTPUT = 2.4
+MAX_MEDIUM_WEIGHTS = 12_000  # of each network; the job of larger ones is heavy
+INLINE_FRAME_COUNT = 12  # their playback covers the start-up of a static site's job worker
 MIN_GAP = 0.005  # between two means that a reader can tell apart
 
 
@@ -92,8 +95,7 @@ def build_curves_view(state: State) -> View:
             step_size=state[STEP_SIZE],
         )
     run = _get_run(state, options)
-    index = min(round(state[TIME] / TIME.maximum * (len(STEPS) - 1)), len(run.frames) - 1)
-    frame, (gp_mean, gp_sd) = run.frames[index], state.jobs.compute(_compute_posterior, network)
+    frame, (gp_mean, gp_sd) = run.frames[-1], state.jobs.compute(_compute_posterior, network)
     count, gap = len(frame.curves), _compute_distance(run.final_mean, gp_mean)
     verdict = _format_verdict(options, network.depth, gap)
     answer = f"{verdict} {_format_progress(frame, gp_mean, options)}"
@@ -101,7 +103,7 @@ def build_curves_view(state: State) -> View:
     description = f"{count} networks and the GP, on five points. {answer.replace('*', '')}"
     if options.has_theory and not options.last_layer_only and gap >= MIN_GAP:
         edges = gp_mean, run.final_mean
-        marks.append(Band("gap in theory", GRID, edges, colors.NTK, opacity=0.4))
+        marks.append(Band("GP to NTK", GRID, edges, colors.NTK, opacity=0.4))
         description += f" The theory ends {format_number(gap, 2)} from the GP’s mean."
     marks += [
         Line("GP mean", GRID, gp_mean, colors.GP),
@@ -109,7 +111,7 @@ def build_curves_view(state: State) -> View:
         Line("their mean", GRID, frame.curves.mean(axis=0), colors.TRAINED, width=3.4),
     ]
     if options.has_theory and frame.step:
-        marks.append(Line("theory", GRID, frame.infinite_width_mean, colors.NTK, dash="dash"))
+        marks.append(Line("theory (NTK)", GRID, frame.infinite_width_mean, colors.NTK, dash="dash"))
     ensemble = Figure(
         "ensemble",
         f"After {format_count(frame.step, 'step')}" if frame.step else "Before training",
@@ -122,7 +124,7 @@ def build_curves_view(state: State) -> View:
     keywords = ", ".join(f"{name}={value!r}" for name, value in options._asdict().items())
     keywords = keywords.replace("network_count", "count")  # a NamedTuple has a method `count`
     return View(
-        [ensemble, _build_distance_figure(run, index, gp_mean), _build_loss_figure(run, index)],
+        [ensemble, _build_distance_figure(run, gp_mean), _build_loss_figure(run)],
         answer=answer,
         caption=_format_caption(frame.step, options, network.depth),
         readouts=[Readout("Steps", frame.step, ".0f")],
@@ -141,30 +143,40 @@ def build_curves_view(state: State) -> View:
             grid = graded_line(1.5, 81)
             options = dict({keywords})
             run = compute_cached(train_curves, net, x, y, grid, *options.values())
-            ensemble = next(frame.curves for frame in run.frames if frame.step == {frame.step})
+            frames = [frame for frame in run.frames if frame.step <= {frame.step}]
+            ensemble = frames[-1].curves
             gp_mean = condition(net, x, y, jitter={DEFAULT_JITTER}).mean(grid)
-            errors = [frame.curves.mean(axis=0) - gp_mean for frame in run.frames]
+            errors = [frame.curves.mean(axis=0) - gp_mean for frame in frames]
             distance = np.sqrt(np.mean(np.square(errors), axis=1))
-            loss = [max(frame.loss, {MIN_LOSS}) for frame in run.frames]""",
+            loss = [max(frame.loss, {MIN_LOSS}) for frame in frames]""",
         ),
     )
 
 
 def _get_run(state: State, options: TrainingOptions) -> TrainingRun:
-    """Get the frames so far. Dragging a setting at step 0 samples networks and trains none."""
-    run = None
-    if state[TIME] or not state.context.dragging:
+    """Get the frames so far, up to the selected time. A drag at step 0 trains no new network."""
+    jobs, network, dragging = state.jobs, state.network, state.context.dragging
+    count = round(state[TIME] / TIME.maximum * (len(STEPS) - 1)) + 1
+    is_new = jobs.get_cached(_train_briefly, network, options, 1) is None
+    run = jobs.compute(_train_briefly, network, options, 1)
+    if state[TIME] or not (dragging and is_new):
+        weight_count = options.width * (2 + (network.depth - 1) * options.width)
+        cost = Cost.MEDIUM if weight_count <= MAX_MEDIUM_WEIGHTS else Cost.HEAVY
+        args = network, tuple(X), tuple(Y), tuple(GRID), *options
         with suppress(ResultPending):
-            args = state.network, tuple(X), tuple(Y), tuple(GRID), *options
-            run = state.jobs.stream(train_curves, *args, wait=False)
-    run = run or state.jobs.compute(_initialise_ensemble, state.network, options)
+            run = jobs.stream(train_curves, *args, cost=cost, wait=not dragging, count=count)
+        is_behind = dragging and not is_new and len(run.frames) < min(count, INLINE_FRAME_COUNT)
+        if is_behind and cost == Cost.MEDIUM and state.context.limits.slowdown > 1:
+            with suppress(ResultPending):
+                run = jobs.compute(_train_briefly, network, options, INLINE_FRAME_COUNT)
     if not run.frames:
         raise InputError("These networks’ outputs are too large to train: lower σ_w or the depth.")
-    return run
+    has_diverged = run.has_diverged and len(run.frames) < count
+    return replace(run, frames=run.frames[:count], has_diverged=has_diverged)
 
 
-def _initialise_ensemble(network: Network, options: TrainingOptions) -> TrainingRun:
-    return next(train_curves(network, X, Y, GRID, *options))
+def _train_briefly(network: Network, options: TrainingOptions, frame_count: int) -> TrainingRun:
+    return list(islice(train_curves(network, X, Y, GRID, *options), frame_count))[-1]
 
 
 def _compute_posterior(network: Network) -> tuple[Array, Array]:
@@ -239,38 +251,38 @@ def _iterate_warnings(
         yield "Infinitely wide networks diverge at this step size, so there is no theory."
 
 
-def _build_distance_figure(run: TrainingRun, index: int, gp_mean: Array) -> Figure:
+def _build_distance_figure(run: TrainingRun, gp_mean: Array) -> Figure:
     distances = [_compute_distance(f.curves.mean(axis=0), gp_mean) for f in run.frames]
     return Figure(
         "distance",
         "Networks’ mean: distance from the GP",
         [
             Line("GP", STEP_AXIS.range, 0, colors.GP, legend=False),
-            *_build_history_marks(distances, index),
+            *_build_history_marks(distances),
         ],
         STEP_AXIS,
         Axis("", (-0.05, max(1.0, 1.1 * distances[0]))),
         description=(
             f"The distance starts at {format_number(distances[0], 2)}, and is "
-            f"{format_number(distances[index], 2)} at step {run.frames[index].step:,}."
+            f"{format_number(distances[-1], 2)} at step {run.frames[-1].step:,}."
         ),
         phone_aspect=2.0,
         handles=[Handle(TIME, "x")],
     )
 
 
-def _build_loss_figure(run: TrainingRun, index: int) -> Figure:
+def _build_loss_figure(run: TrainingRun) -> Figure:
     losses = [max(frame.loss, MIN_LOSS) for frame in run.frames]
     top = 10 ** max(np.ceil(np.log10(max(losses))), 2)
     return Figure(
         "loss",
         "Training loss, down to 10⁻⁸",
-        _build_history_marks(losses, index),
+        _build_history_marks(losses),
         STEP_AXIS,
         Axis("", (MIN_LOSS / 2, top), scale="log"),
         description=(
             f"The loss starts at {format_number(losses[0])}, and is "
-            f"{format_number(run.frames[index].loss)} at step {run.frames[index].step:,}."
+            f"{format_number(run.frames[-1].loss)} at step {run.frames[-1].step:,}."
         ),
         below=True,
         phone_aspect=2.0,
@@ -278,10 +290,9 @@ def _build_loss_figure(run: TrainingRun, index: int) -> Figure:
     )
 
 
-def _build_history_marks(values: list[float], index: int) -> list[Mark]:
-    """Build the curve of one value for each frame, emphasised up to the frame at `index`."""
+def _build_history_marks(values: list[float]) -> list[Mark]:
+    times = TIMES[: len(values)]
     return [
-        Line("whole run", TIMES[: len(values)], values, width=1.2, opacity=0.6, legend=False),
-        Line("so far", TIMES[: index + 1], values[: index + 1], colors.TRAINED, legend=False),
-        Points("now", TIMES[index], values[index], colors.TRAINED, size=12, legend=False),
+        Line("so far", times, values, colors.TRAINED, legend=False),
+        Points("now", times[-1], values[-1], colors.TRAINED, size=12, legend=False),
     ]

@@ -1,3 +1,4 @@
+import itertools
 import threading
 import time
 from concurrent.futures import CancelledError
@@ -6,7 +7,8 @@ import pytest
 
 from nngp_core.runtime import progress
 from pages.model.jobs import Cost, JobClient, JobRequest, ResultPending
-from pages.scheduler import base
+from pages.render.frame import render_progress
+from pages.scheduler import base, threads
 from pages.scheduler.threads import WORKERS_PER_QUEUE, ThreadScheduler
 
 TIMEOUT = 30.0
@@ -124,6 +126,72 @@ def test_stream_gives_partial_result(scheduler):
     job = scheduler.subscribe(JobRequest(stream_two_values, ("a",), Cost.MEDIUM, streams=True), 1)
     wait_until(lambda: job.revision)
     assert JobClient(scheduler, 1, 0.0).stream(stream_two_values, "a", cost=Cost.MEDIUM) == "first"
+
+
+def count_forever(name):
+    try:
+        yield from itertools.count()
+    finally:
+        open_gate(name)
+
+
+def start_stream(scheduler, name, count=float("inf")):
+    request = JobRequest(count_forever, (name,), Cost.MEDIUM, streams=True)
+    return scheduler.subscribe(request, name, count)
+
+
+def run_until_suspended(scheduler, name, count):
+    job = start_stream(scheduler, name, count)
+    wait_until(lambda: job.is_suspended)
+    return job
+
+
+def test_endless_streams_share_the_workers(scheduler):
+    jobs = [start_stream(scheduler, name) for name in range(3 * WORKERS_PER_QUEUE)]
+    wait_until(lambda: all(job.value for job in jobs))
+
+
+def test_stream_runs_just_ahead_of_its_subscriber(scheduler):
+    counts = [run_until_suspended(scheduler, "a", count).value_count for count in (0, 3, 50)]
+    assert counts == [count + scheduler.prefetch_count for count in (0, 3, 50)]
+
+
+def test_prefetching_stream_is_not_pending(scheduler):
+    job, jobs = run_until_suspended(scheduler, "a", 3), JobClient(scheduler, "a", 0.0)
+    jobs.stream(count_forever, "a", count=3)
+    assert (jobs.pending, jobs.prefetching) == ({}, {job})
+
+
+def test_suspended_stream_is_closed_without_subscribers(scheduler):
+    run_until_suspended(scheduler, "a", 1)
+    scheduler.retain("a", ())
+    assert GATES["a"].is_set()
+
+
+def test_evicted_stream_resumes_at_its_next_value(scheduler, monkeypatch):
+    monkeypatch.setitem(threads.MAX_OPEN_STREAMS, Cost.MEDIUM, 1)
+    run_until_suspended(scheduler, "a", 1)
+    run_until_suspended(scheduler, "b", 1)
+    assert GATES["a"].is_set()
+    assert run_until_suspended(scheduler, "a", 20).value == 19 + scheduler.prefetch_count
+
+
+def test_stream_above_the_limit_waits_for_an_open_one_to_end(scheduler, monkeypatch):
+    monkeypatch.setitem(threads.MAX_OPEN_STREAMS, Cost.MEDIUM, 1)
+    first, second = start_stream(scheduler, "a"), start_stream(scheduler, "b")
+    wait_until(lambda: first.value_count > 100_000)
+    assert second.start_time is None
+    scheduler.retain("a", ())
+    wait_until(lambda: second.value)
+
+
+def test_queue_position_falls_when_an_earlier_job_is_cancelled(scheduler):
+    running = [start_job(scheduler, index, index) for index in range(WORKERS_PER_QUEUE)]
+    wait_until(lambda: all(job.start_time for job in running))
+    *_, last = (start_job(scheduler, name, name) for name in "abc")
+    assert "Number 3 in the queue" in render_progress([last])
+    scheduler.retain("a", ())
+    assert "Number 2 in the queue" in render_progress([last])
 
 
 def test_error_is_raised_and_not_cached(scheduler):

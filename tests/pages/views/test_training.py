@@ -3,11 +3,12 @@ import pytest
 
 from nngp_core import InputError
 from nngp_core.experiments.train_images import train_best
+from pages.model.context import HostLimits
 from pages.model.links import split_link
 from pages.model.migration import open_link
 from pages.scheduler.base import InlineScheduler
 from pages.views.training import PAGE
-from tests.support.session import Client
+from tests.support.session import Client, DeferredScheduler
 from tests.support.views import check_snippet, get_figure, get_mark, get_readout
 
 SMALL_IMAGES = "training?tab=images&train=100&widest=500&depth=1"
@@ -91,7 +92,7 @@ def test_first_frame_is_unchanged_on_release(show):
     ],
 )
 def test_curves_snippet(show, link):
-    check_snippet(show(link), ensemble="20 networks", distance="whole run", loss="whole run")
+    check_snippet(show(link), ensemble="20 networks", distance="so far", loss="so far")
 
 
 @pytest.mark.slow
@@ -102,7 +103,7 @@ def test_images_snippet(show):
 @pytest.mark.slow
 def test_snippet_follows_time():
     client = Client({"training": PAGE}, "training?tab=watch&width=8&time=50").change(time=100)
-    assert "frame.step == 3000" in client.get_text("code")
+    assert "frame.step <= 3000" in client.get_text("code")
     assert get_readout(client.session.view, "Steps").value == 3000
 
 
@@ -112,7 +113,7 @@ def test_answer_matches_curves(show):
     mean = get_mark(view, "ensemble", "20 networks").y.mean(axis=0)
     gp_gap, ntk_gap = (
         np.linalg.norm(mean - get_mark(view, "ensemble", name).y) / len(mean) ** 0.5
-        for name in ("GP mean", "theory")
+        for name in ("GP mean", "theory (NTK)")
     )
     assert f"**{ntk_gap:.2g}** from the theory and **{gp_gap:.2g}** from the GP." in view.answer
     assert get_mark(view, "distance", "now").y == pytest.approx(gp_gap)
@@ -137,16 +138,14 @@ def test_verdict_before_training(show, query, expected, has_gap):
     view = show(f"training?{query}", dragging=True)
     mark_names = [mark.name for mark in get_figure(view, "ensemble").marks]
     assert view.answer.startswith(expected)
-    assert ("gap in theory" in mark_names) == has_gap
+    assert ("GP to NTK" in mark_names) == has_gap
 
 
 @pytest.mark.slow
 def test_trained_mean_ends_at_edge_of_gap(show):
-    view = show("training?tab=watch&time=100")
+    view = show("training?tab=watch&time=100&width=200")
     mean = get_mark(view, "ensemble", "their mean").y
-    gp_error, ntk_error = np.linalg.norm(
-        get_mark(view, "ensemble", "gap in theory").y - mean, axis=1
-    )
+    gp_error, ntk_error = np.linalg.norm(get_mark(view, "ensemble", "GP to NTK").y - mean, axis=1)
     assert ntk_error < gp_error / 2
 
 
@@ -154,13 +153,32 @@ def test_trained_mean_ends_at_edge_of_gap(show):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ("step_size=3&layers=last", "Training diverged"),
+        ("step_size=3&layers=last&time=100", "Training diverged"),
         ("activation=relu&step_size=4&width=20", "no theory"),
         ("activation=relu&sigma_w=4&depth=5&width=20&time=0", "off the scale"),
     ],
 )
 def test_warnings(show, query, expected):
     assert expected in " ".join(show(f"training?method=custom&{query}").warnings)
+
+
+def test_divergence_is_not_reported_before_its_step(show):
+    assert "diverged" not in " ".join(show("training?step_size=3&layers=last&time=2").warnings)
+
+
+@pytest.mark.parametrize(("time", "expected_count"), [(0, 1), (50, 27), (100, 53)])
+def test_view_requires_frames_up_to_its_time(time, expected_count):
+    scheduler = DeferredScheduler()
+    Client({"training": PAGE}, f"training?width=8&time={time}", scheduler)
+    assert [job.required_count for job in scheduler.queue] == [expected_count]
+
+
+@pytest.mark.parametrize(("slowdown", "expected_step"), [(1, 0), (4, 5)])
+def test_static_site_plays_before_its_job_worker_starts(slowdown, expected_step):
+    limits = HostLimits(slowdown)
+    client = Client({"training": PAGE}, "training?width=8", DeferredScheduler(), limits=limits)
+    client.send("change", changes={"time": "10"}, dragging=True)
+    assert get_readout(client.session.view, "Steps").value == expected_step
 
 
 def test_overflow_error(show):

@@ -32,8 +32,8 @@ const SKELETON = `
       <dl data-region="readouts"></dl>
     </div>
     <div data-region="warnings"></div>
-    <div class="figures"><div data-region="panel"></div></div>
     <p data-region="recorded"></p>
+    <div class="figures"><div data-region="panel"></div></div>
     <p data-region="pin"></p>
     <div data-region="ending"></div>
   </div>

@@ -25,9 +25,12 @@ class DeferredScheduler(BaseScheduler):
 
 
 class Client:
-    def __init__(self, pages, link="", scheduler=None, lesson_directory=None, storage=None):
+    def __init__(
+        self, pages, link="", scheduler=None, lesson_directory=None, storage=None, limits=None
+    ):
         assets = AssetLoader(ASSETS, lesson_directory)
-        self.session = Session(pages, scheduler or InlineScheduler(), assets, HostLimits())
+        limits = limits or HostLimits(uses_recordings=False)
+        self.session = Session(pages, scheduler or InlineScheduler(), assets, limits)
         self.parts, self.storage = {}, {} if storage is None else storage
         self.send("open", link=link)
 

@@ -37,13 +37,13 @@ def build_app_options(pages: Pages) -> dict[str, Any]:
             yield
         scheduler.close()
 
-    create_session = partial(Session, pages, scheduler, assets, HostLimits())
+    create_session = partial(Session, pages, scheduler, assets)
 
     def warm_caches() -> None:
         read_web_files()
         for page in pages.values():
             if not page.advanced:
-                with closing(create_session()) as session:
+                with closing(create_session(HostLimits(uses_recordings=False))) as session:
                     session.handle({"type": "open", "link": page.path})
 
     warm_up = threading.Timer(WARM_UP_DELAY_SECONDS, warm_caches)
@@ -52,7 +52,7 @@ def build_app_options(pages: Pages) -> dict[str, Any]:
     def open_session() -> Session:
         if warm_up.ident is None:  # until a browser connects, Streamlit is still importing pandas
             warm_up.start()
-        return create_session()
+        return create_session(HostLimits())
 
     host = st.get_option("server.address") or "0.0.0.0"
     routes = create_routes(_get_base_path(), open_session, host, st.get_option("server.port"))

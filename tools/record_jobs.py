@@ -7,6 +7,7 @@ import io
 import pickle
 import re
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Any, override
 
 import numpy as np
@@ -26,6 +27,8 @@ from pages.session.lessons.library import load_library
 from pages.views.catalog import PAGES
 
 EXCLUDED_FUNCTIONS = {"_fit_classifier"}  # its Cholesky factor is 4 MB, compressed
+# The last is a phone, on which a light job would time out and wait for a worker to start.
+HOSTS = (HostLimits(), LIMITS, replace(LIMITS, slowdown=2 * LIMITS.slowdown))
 PICKLE_PROTOCOL = 4  # protocol 5 pickles arrays with a function whose signature NumPy changes
 MIN_SHARED_BYTES = 100_000  # of a pixel array that gets its own file
 PIXEL_FILE_PATTERN = re.compile(rb"pixels-\w{12}\.pickle\.gz")
@@ -81,10 +84,10 @@ def list_views() -> Iterator[tuple[str, Query]]:
 
 
 def collect_requests(get_result: ResultSource) -> dict[str, JobRequest]:
-    """Evaluate each view on both hosts. Return the requests to record, by their files' names."""
+    """Evaluate each view on each host. Return the requests to record, by their files' names."""
     requests: dict[str, JobRequest] = {}
     for path, query in list_views():
-        for limits in (HostLimits(), LIMITS):
+        for limits in HOSTS:
             # A new scheduler, since a view may request less if it finds a cached result.
             jobs = JobClient(_RecordingScheduler(get_result, requests), path, deadline=0.0)
             page, state, _ = open_link(PAGES, path, query)

@@ -8,7 +8,6 @@ from nngp_core import Network
 from nngp_core.arrays import Array
 from nngp_core.experiments import shifted_digits as experiment
 from nngp_core.experiments.shifted_digits import MAX_SHIFT, SHIFTS, TEST_SHIFTS
-from nngp_core.runtime.cache import memoize
 from pages.model import colors
 from pages.model.figure import Axis, Figure, Handle
 from pages.model.formatting import describe_network, format_count, format_fixed, format_percent
@@ -30,13 +29,14 @@ COLORS = (colors.GUIDE, colors.ACCENT, colors.GP)
 
 def build_convolution_view(state: State) -> View:
     network, digit, shift = state.network, state[DIGIT], state[SHIFT]
+    images = state.jobs.compute(experiment.load_example_digits, cost=Cost.MEDIUM)
     curves = state.jobs.compute(
         experiment.compute_shift_similarity, network, digit, cost=Cost.MEDIUM
     )
     answer = _describe_similarity(curves[:, SHIFTS.index(shift)], shift)
     return View(
         [
-            _build_digit_figure(digit, shift),
+            _build_digit_figure(images[digit], digit, shift),
             _build_similarity_figure(curves, shift, answer.replace("*", "")),
             _build_networks_figure(network),
             _build_accuracy_figure(),
@@ -74,13 +74,7 @@ def _describe_similarity(values: Array, shift: int) -> str:
     )
 
 
-@memoize(megabytes=1)
-def _load_digit(digit: int) -> experiment.Pixels:
-    return np.asarray(experiment.load_example_digits()[digit])
-
-
-def _build_digit_figure(digit: int, shift: int) -> Figure:
-    original = _load_digit(digit)
+def _build_digit_figure(original: experiment.Pixels, digit: int, shift: int) -> Figure:
     cells = np.arange(len(original)) - (len(original) - 1) / 2
     shading = np.maximum(experiment.shift_images(original, shift), original // 7)[::-1]
     axis = build_hidden_axis(-len(original) / 2, len(original) / 2)

@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nngp_core.arrays import EPSILON, Array, Indices
-from nngp_core.runtime import limits
 
 try:
     from scipy import special
@@ -84,10 +83,9 @@ def evaluate_polynomials(table: Array, cells: Indices, offsets: Array) -> Array:
 
 
 def multiply_matrices(a: Array, b: Array) -> Array:
-    """Compute `a` @ `b`. Pyodide has no BLAS, and there einsum is up to three times faster."""
-    if limits.IS_BROWSER and len(b) >= _MIN_EINSUM_TERMS:
-        return np.asarray(np.einsum("ik,kj->ij", a, b))
-    return a @ b
+    """Compute `a` @ `b`. Pyodide has neither SciPy nor BLAS, and its einsum is 3 times faster."""
+    is_einsum_faster = not HAS_SCIPY and len(b) >= _MIN_EINSUM_TERMS
+    return np.asarray(np.einsum("ik,kj->ij", a, b) if is_einsum_faster else a @ b)
 
 
 def solve_triangular(lower: Array, b: Array, transpose: bool = False) -> Array:

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special
 
 from nngp_core import Network, condition, numerics
-from nngp_core.runtime import limits
 from nngp_core.runtime.paths import DASHBOARD
 
 
@@ -89,8 +88,8 @@ def test_minimize_bounded_with_undefined_start():
     assert numerics.minimize_bounded(lambda p: math.inf, [0.0], -1, 1).value == math.inf
 
 
-def test_browser_posterior_matches_textbook(monkeypatch):
-    monkeypatch.setattr(limits, "IS_BROWSER", True)
+@pytest.mark.usefixtures("backend")
+def test_tiled_posterior_matches_textbook():
     x, y = np.split(np.random.default_rng(0).standard_normal((600, 41)), [40], axis=1)
     matrix = 1.5**2 * x @ x.T / 40 + 0.5**2
     weights = np.linalg.solve(matrix[:550, :550] + np.eye(550), matrix[:550, 550:])

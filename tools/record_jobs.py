@@ -26,7 +26,8 @@ from pages.scheduler.base import InlineScheduler, iterate_results
 from pages.session.lessons.library import load_library
 from pages.views.catalog import PAGES
 
-EXCLUDED_FUNCTIONS = {"_fit_classifier"}  # its Cholesky factor is 4 MB, compressed
+# The fit's Cholesky factor is 4 MB, and a label would suggest that a drawing's reading is recorded.
+EXCLUDED_FUNCTIONS = {"_fit_classifier", "_compute_test_variances"}
 # The last is a phone, on which a light job would time out and wait for a worker to start.
 HOSTS = (HostLimits(), LIMITS, replace(LIMITS, slowdown=2 * LIMITS.slowdown))
 PICKLE_PROTOCOL = 4  # protocol 5 pickles arrays with a function whose signature NumPy changes

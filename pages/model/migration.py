@@ -74,13 +74,13 @@ SUCCESSORS = {
 }
 # For each step of a lesson that the course replaced, the number of the course's step.
 COURSE_STEPS = {
-    "gp": (3, 10, 11, 13, 15, 22),
-    "clt": (3, 9, 9, 9, 36, 11),
-    "recursion": (15, 16, 17, 34),
-    "inference": (22, 22, 24, 23, 27),
-    "uncertainty": (28, 32, 30, 30),
-    "depth": (34, 35, 35, 37),
-    "training": (40, 40, 43, 42),
+    "gp": (3, 10, 11, 13, 15, 23),
+    "clt": (3, 9, 9, 9, 38, 11),
+    "recursion": (15, 16, 18, 35),
+    "inference": (23, 23, 25, 24, 28),
+    "uncertainty": (29, 33, 31, 31),
+    "depth": (35, 37, 37, 39),
+    "training": (42, 42, 45, 44),
 }
 # In a lesson file, the tab of a `link:` that names none, if it is not the page's first.
 LESSON_TABS = {

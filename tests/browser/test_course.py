@@ -100,7 +100,7 @@ def test_focus_stays_in_card_after_a_number(visit):
     assert user.page.locator(".lesson :focus").count() == 1
 
 
-@pytest.mark.parametrize("step", [4, 17, 23])
+@pytest.mark.parametrize("step", [4, 18, 24])
 def test_each_term_highlights_other_marks(visit, step):
     user = visit(f"?lesson=course&step={step}")
     initial, pictures = user.read_canvases(), []
@@ -113,6 +113,6 @@ def test_each_term_highlights_other_marks(visit, step):
     assert user.read_canvases() == initial
 
 
-@pytest.mark.parametrize("step", [1, 17, 46])
+@pytest.mark.parametrize("step", [1, 18, 48])
 def test_accessibility(visit, step):
     assert visit(f"?lesson=course&step={step}").find_accessibility_violations() == []

@@ -120,12 +120,13 @@ def _compute_references(network: Network) -> list[Trace]:
 
 def _describe_layer(trace: Trace, layer: int) -> str:
     is_flat = np.abs(trace.contrasts[layer:]) < MEMORY_THRESHOLD
+    far_correlation = trace.correlations[layer + is_flat.argmax(), FAR_INDEX]
+    outcome = f"all inputs look {'the same' if far_correlation > 0.9 else 'equally unlike'}"
     if is_flat[0]:
-        return f"At layer {layer} its kernel is **flat**: similar inputs look like unrelated ones."
+        return f"At layer {layer} its kernel is **flat**: {outcome}."
     if is_flat.any():
         return (
-            f"Layer by layer its kernel goes flat: by layer {layer + is_flat.argmax()}, "
-            "similar inputs look like unrelated ones."
+            f"Layer by layer its kernel goes flat: by layer {layer + is_flat.argmax()}, {outcome}."
         )
     return f"At layer {layer} its kernel still tells similar inputs from unrelated ones."
 
@@ -161,7 +162,12 @@ def _build_regime_figure(trace: Trace, references: list[Trace], layer: int, answ
     scale = width / max(SIGMA_W.maximum, 1.4 * middle.sigma_w)
     position = trace.sigma_w * scale
     marks: list[Mark] = [
-        Labels("headings", [0.5, PITCH + 0.5], 1.07, text=["random functions", "their kernel"]),
+        Labels(
+            "headings",
+            [0.5, PITCH + 0.5],
+            1.07,
+            text=["functions of the angle", "kernel of two angles"],
+        ),
         Line("draws", _CENTERS, 0.5 + draws / 7, colors.GP, width=1.8, legend=False),
         _build_heatmap("correlation", correlations[_SEPARATIONS], PITCH),
         _build_frame(0.0),

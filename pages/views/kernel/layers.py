@@ -73,7 +73,7 @@ def build_layers_view(state: State) -> View:
     limits = (-1.0, 1.0)  # fixed, so that the layers can be compared
     if state[SHOW] == "covariance":
         limits = matrix.choose_color_limits(state, covariance)
-    title = f"The kernel at layer {layer} of {network.depth}"
+    title = f"The {state[SHOW]} at layer {layer} of {network.depth}"
     heatmap = matrix.build_matrix_figure("heatmap", title, state, covariance, limits)
     if state[DOMAIN] != "line":  # the icons suffice
         heatmap = replace(
@@ -154,7 +154,7 @@ def _build_equation(step: LayerStep) -> Equation:
     ]
     if layer:
         latex, marks = rf"u, v \sim K^{{({layer - 1})}}", ["units", "before", COVARIANCE]
-        terms += [",", Term(latex, "layer below", before, colors.GP, marks)]
+        terms += [",", Term(latex, "layer below", f"covariance {before}", colors.GP, marks)]
     return Equation("recursion_equation", terms)
 
 

@@ -44,7 +44,8 @@ def build_adding_data_view(state: State) -> View:
     accepted_count = int(is_accepted.sum())
     accepted = draws[np.flatnonzero(is_accepted)[:MAX_ACCEPTED_CURVES]]
     rejected = draws[np.flatnonzero(~is_accepted)[:MAX_REJECTED_CURVES]]
-    mean, variance = state.jobs.compute(_predict_posterior, network, tuple(x), tuple(y), noise)
+    means, variance = state.jobs.compute(_predict_posterior, network, tuple(x), tuple(y), noise)
+    mean = means[:, 0]
     half_width = 1.96 * np.sqrt(variance)
 
     y_axis = story.build_output_axis(np.append(2 * prior_sd, np.abs(y)).max())
@@ -89,13 +90,13 @@ def build_adding_data_view(state: State) -> View:
         INPUT_AXIS,
         y_axis,
         description=(
-            f"The Gaussian process, given data at x = {story.format_vector(x) or 'no input'}. At x "
+            f"The Gaussian process, given points at {story.format_vector(x) or 'no input'}. At x "
             f"= {format_number(GRID[index])}, its mean is {format_fixed(mean[index])}, and its "
             f"variance is {format_fixed(variance[index])}."
         ),
         editor=Editor(DATA),
     )  # fmt: skip
-    equations = _build_equations(covariances, y, mean[index], variance[index], noise)
+    equations = _build_equations(covariances, y, means[index], variance[index])
     label, data = ("Clear the data", ()) if len(x) else ("Add two points", DATA.default)
     return View(
         [accepted_figure, posterior],
@@ -127,22 +128,21 @@ def build_adding_data_view(state: State) -> View:
 def _predict_posterior(
     network: Network, x: tuple[float, ...], y: tuple[float, ...], noise: float
 ) -> Prediction:
-    return condition(network, x, y, noise**2, jitter=DEFAULT_JITTER).predict(GRID)
+    """The mean's first column is that of `y`. Each other is the weight of one data point in it."""
+    targets = np.column_stack([y, np.eye(len(x))])
+    return condition(network, x, targets, noise**2, jitter=DEFAULT_JITTER).predict(GRID)
 
 
-def _build_equations(
-    covariances: Array, y: Array, mean: float, variance: float, noise: float
-) -> list[Equation]:
+def _build_equations(covariances: Array, y: Array, means: Array, variance: float) -> list[Equation]:
     """Build the posterior at one x. `covariances` are to the data's inputs, then to x itself."""
     k_text, prior_text = story.format_vector(covariances[:-1]), format_fixed(covariances[-1])
     k = Term("k", "x to data", k_text, colors.ACCENT, ["kernel to x"])
-    inverse = Term(
-        "(K + s^2 I)^{-1}", "kernel of data", f"noise s = {noise:g}", colors.DATA, ["data"]
-    )
+    weight_text = story.format_vector(means[1:])
+    inverse = Term("(K + s^2 I)^{-1}", "gives the weights", weight_text, colors.DATA, ["data"])
     weights: list[Term | str] = [replace(k, latex=r"k^\top"), inverse]
     band_marks = ["95% band", "at x"]
     mean_terms = [
-        Term(r"\mu(x)", "mean", format_fixed(mean), colors.GP, ["mean", "at x"]),
+        Term(r"\mu(x)", "mean", format_fixed(means[0]), colors.GP, ["mean", "at x"]),
         "=",
         *weights,
         Term("y", "data", story.format_vector(y), colors.DATA, ["data"]),

@@ -101,7 +101,7 @@ def _build_equation(network: ExplicitNetworks, features: Array, index: int) -> E
     """Build the last layer's equation, with its values at `GRID[index]`."""
     x, output = format_number(GRID[index]), format_fixed(network.outputs[0, index])
     weights, bias = network.weights[-1][0, 0], format_fixed(network.biases[-1].item())
-    weight_marks = ["positive weight", "negative weight"]
+    weight_marks = ["positive weight", "negative weight", "terms"]
     latex, meaning = (r"\phi(z_j)", "units’ outputs") if network.activations else ("x", "input")
     inputs = story.format_vector(features[:, index])
     return Equation(

@@ -215,6 +215,7 @@ def test_posterior_equations_hold(show):
     expected = kernel(STORY_NETWORK, [-1, 1, -0.5])
     k, inverse = expected[2, :2], np.linalg.inv(expected[:2, :2] + 0.25**2 * np.eye(2))
     assert mean["x to data"] == pytest.approx(k, abs=0.005)
+    assert mean["gives the weights"] == pytest.approx(k @ inverse, abs=0.005)
     assert mean["mean"] == pytest.approx(k @ inverse @ mean["data"], abs=0.005)
     assert variance["before data"] == pytest.approx(expected[2, 2], abs=0.005)
     assert variance["variance"] == pytest.approx(expected[2, 2] - k @ inverse @ k, abs=0.005)

@@ -35,7 +35,7 @@ class Cholesky:
 
         block_count = len(self.blocks)
         operation_counts = [(block_count - j) * (j + 2.0) for j in range(block_count)]
-        first_share = 1 / max(block_count, 1) ** 2  # of the matrix's entries
+        first_share = (self.blocks[0].stop / size) ** 2 if size else 0.0  # of the matrix's entries
         if size:
             with progress.span(0.0, first_share):
                 self._get_diagonal_tile(0)[:] = np.linalg.cholesky(compute_complement(0, 0))
@@ -83,4 +83,6 @@ class Cholesky:
 
 
 def choose_tile_size(size: int) -> int:
-    return 256 if size <= 2048 else 512 if size <= 12_000 else 1024
+    if 256 < size <= 2048:
+        return 200  # the first and the last tile are serial, so larger ones leave a core idle
+    return 256 if size <= 256 else 512 if size <= 12_000 else 1024

@@ -22,9 +22,9 @@ TURNS_PER_PAGE = 10
 # By page: the slider of its Play button, its values at equal intervals, and their total seconds.
 PLAYBACKS = {
     "training": ("time", range(101), 8.0),
-    "playground": ("training_step", [5 * round(n) for n in np.geomspace(0.4, 200, 100)], 10.0),
+    "playground": ("training_step", [0, *(5 * round(n) for n in np.geomspace(1, 200, 20))], 10.0),
 }
-READING_SECONDS = 5.0  # from opening the page, which all do at once, to pressing Play
+READING_SECONDS = 8.0  # from the last visitor's first frame to pressing Play
 MOTION_SECONDS = 2.0
 
 
@@ -108,29 +108,33 @@ def run_classes(seconds: float) -> None:
             asyncio.run(print_class(server, student_count, heavy_count, seconds))
 
 
-async def simulate_playback(url: str, path: str, seed: int, timeout: float) -> PlaybackResult:
-    result, start = PlaybackResult(), time.perf_counter() + READING_SECONDS
+async def simulate_playback(
+    url: str, path: str, seed: int, barrier: asyncio.Barrier, timeout: float
+) -> PlaybackResult:
+    result, start = PlaybackResult(), None
     try:
         async with connect_visitor(url) as visitor:
             await visitor.request({"type": "open", "link": f"{path}?seed={seed}"})
-            await asyncio.sleep(start - time.perf_counter())
+            await barrier.wait()
+            start = time.perf_counter() + READING_SECONDS
+            await asyncio.sleep(READING_SECONDS)
             playback = asyncio.create_task(visitor.play_slider(*PLAYBACKS[path]))
-            await asyncio.wait([playback], timeout=start + timeout - time.perf_counter())
+            await asyncio.wait([playback], timeout=timeout)
             if not playback.cancel():
                 playback.result()
                 result.total_seconds = time.perf_counter() - start
             result.motion_seconds = min(visitor.change_times[1:], default=math.inf) - start
     except OSError, WebSocketException:
         result.is_dropped = True
+        if start is None:
+            await barrier.wait()
     return result
 
 
 async def print_playback(url: str, title: str, path: str, count: int, timeout: float) -> None:
-    async with connect_visitor(url) as visitor:  # the first visit imports and fills caches
-        await visitor.request({"type": "open", "link": path})
-    await asyncio.sleep(READING_SECONDS)
+    barrier = asyncio.Barrier(count)
     results = await asyncio.gather(
-        *(simulate_playback(url, path, seed, timeout) for seed in range(1, count + 1))
+        *(simulate_playback(url, path, seed + 1, barrier, timeout) for seed in range(count))
     )
     motions, totals = [r.motion_seconds for r in results], [r.total_seconds for r in results]
     print_row(

@@ -34,9 +34,9 @@ class Visitor:
     async def play_slider(self, name: str, values: Sequence[int], seconds: float) -> None:
         """Drag the slider `name` through `values` in `seconds`, as a Play button does."""
         start = time.perf_counter()
-        await asyncio.sleep(seconds / len(values))
+        await asyncio.sleep(seconds / (len(values) - 1) / 2)  # until the slider rounds up
         while (fraction := (time.perf_counter() - start) / seconds) < 1:
-            changes = {name: str(values[int(fraction * len(values))])}
+            changes = {name: str(values[round(fraction * (len(values) - 1))])}
             event = {"type": "change", "changes": changes, "dragging": True}
             await asyncio.gather(self.request(event), asyncio.sleep(FRAME_SECONDS))
         await self.send("change", changes={name: str(values[-1])})

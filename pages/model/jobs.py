@@ -52,6 +52,10 @@ class Job:
     is_suspended: bool = False  # neither queued nor running, until `required_count` rises
     queue_position: int = 0  # from 1; 0 unless it is waiting for a core
 
+    @property
+    def is_ready(self) -> bool:
+        return self.finished or self.value_count >= self.required_count
+
 
 class Scheduler(Protocol):
     def subscribe(self, request: JobRequest, subscriber: Hashable, count: float = math.inf) -> Job:

@@ -60,7 +60,8 @@ class BaseScheduler(ABC):
             job = self._jobs.setdefault(request, Job(request, is_suspended=True))
             self._subscribers.setdefault(job, set()).add(subscriber)
             job.required_count = max(job.required_count, count)
-            if not job.is_suspended or self._is_ahead(job):
+            lead = job.value_count - job.required_count
+            if not job.is_suspended or lead >= self.prefetch_count / 2:  # with hysteresis
                 return job
             job.is_suspended = False
         if not self._try_inline(job):
@@ -79,9 +80,7 @@ class BaseScheduler(ABC):
 
     def wait(self, job: Job, timeout: float) -> None:
         with self._condition:
-            self._condition.wait_for(
-                lambda: job.finished or job.value_count >= job.required_count, timeout
-            )
+            self._condition.wait_for(lambda: job.is_ready, timeout)
 
     def get_cached(self, request: JobRequest) -> Any:
         with self._condition:
@@ -128,9 +127,6 @@ class BaseScheduler(ABC):
             job.error, job.finished = error, True
             job.revision += 1
             self._condition.notify_all()
-
-    def _is_ahead(self, job: Job) -> bool:
-        return job.value_count >= job.required_count + self.prefetch_count
 
     def _try_inline(self, job: Job) -> bool:
         """Return whether `job` is light, and has finished in the calling thread."""

@@ -1,9 +1,11 @@
 """The scheduler of the server and the notebook: jobs run in thread pools."""
 
 import math
+import threading
 import time
 from collections.abc import Generator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from contextvars import Context
 from functools import partial
 from itertools import islice
@@ -14,7 +16,10 @@ from pages.model.jobs import Cost, Job
 from pages.scheduler.base import BaseScheduler, iterate_results
 
 WORKERS_PER_QUEUE = 2
-SLICE_SECONDS = 0.02  # a time slice ends at the first value that a stream yields after this long
+CONCURRENT_FRAMES = 2  # more would starve the jobs and the event loop of the GIL
+# A time slice ends at a stream's first value after this much of its thread's CPU time, or, since
+# the stream may delegate to other threads, after MAX_SLICE_SECONDS of wall time.
+SLICE_SECONDS, MAX_SLICE_SECONDS = 0.03, 0.5
 # A stream keeps its working memory between slices, so each queue limits how many have started.
 MAX_OPEN_STREAMS = dict.fromkeys(Cost, 200) | {Cost.HEAVY: 4}
 
@@ -30,7 +35,23 @@ class ThreadScheduler(BaseScheduler):
         self._queues: dict[Cost, list[Job]] = {cost: [] for cost in Cost}
         # The open jobs, least recently run first. A context holds the job's progress listener.
         self._iterators: dict[Job, tuple[Context, Generator[object]]] = {}
+        self._frame_slots = threading.Semaphore(CONCURRENT_FRAMES)
+        self._turnstile = threading.Lock()  # or a new frame could overtake those that wait
+        self._thread_state = threading.local()
         self._is_closed = False
+
+    @contextmanager
+    def acquire_frame_slot(self) -> Generator[None]:
+        """Hold one of CONCURRENT_FRAMES slots, until the context ends or waits for a job."""
+        with ExitStack() as self._thread_state.slot:
+            with self._turnstile:
+                self._thread_state.slot.enter_context(self._frame_slots)
+            yield
+
+    def wait(self, job: Job, timeout: float) -> None:
+        if timeout and not job.is_ready and hasattr(self._thread_state, "slot"):
+            self._thread_state.slot.close()
+        super().wait(job, timeout)
 
     def start(self, job: Job) -> None:
         with self._condition:
@@ -99,7 +120,9 @@ class ThreadScheduler(BaseScheduler):
             yield from islice(iterate_results(job.request), job.value_count, None)
 
     def _run_slice(self, job: Job) -> None:
-        (context, values), deadline = self._iterators[job], time.monotonic() + SLICE_SECONDS
+        context, values = self._iterators[job]
+        cpu_deadline = time.thread_time() + SLICE_SECONDS
+        deadline = time.monotonic() + MAX_SLICE_SECONDS
         try:
             while True:
                 self.publish(job, context.run(next, values))
@@ -107,10 +130,11 @@ class ThreadScheduler(BaseScheduler):
                     continue
                 with self._condition:
                     self._record_progress(job, 0.0)  # raises if the job has been cancelled
-                    job.is_suspended = self._is_ahead(job)
+                    job.is_suspended = job.value_count >= job.required_count + self.prefetch_count
                     if job.is_suspended:
                         return
-                    if time.monotonic() > deadline and not self._is_oldest(job):
+                    is_expired = time.thread_time() > cpu_deadline or time.monotonic() > deadline
+                    if is_expired and not self._is_oldest(job):
                         self._enqueue_job(job)
                         return
         except StopIteration:

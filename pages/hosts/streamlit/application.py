@@ -54,8 +54,8 @@ def build_app_options(pages: Pages) -> dict[str, Any]:
             warm_up.start()
         return create_session(HostLimits())
 
-    host = st.get_option("server.address") or "0.0.0.0"
-    routes = create_routes(_get_base_path(), open_session, host, st.get_option("server.port"))
+    host, port = st.get_option("server.address") or "0.0.0.0", st.get_option("server.port")
+    routes = create_routes(_get_base_path(), open_session, scheduler, host, port)
     guard = Middleware(RequestGuard, host=host, allowed_hosts=st.get_option("server.allowedHosts"))
     return {"routes": routes, "middleware": [guard, Middleware(BrowserCheck)], "lifespan": lifespan}
 

@@ -16,12 +16,10 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from nngp_core.runtime.cache import memoize
 from pages.hosts.streamlit.access import find_share_addresses
 from pages.hosts.web_files import read_stored_files, read_web_file
-from pages.scheduler.threads import SLICE_SECONDS, WORKERS_PER_QUEUE
+from pages.scheduler.threads import SLICE_SECONDS, WORKERS_PER_QUEUE, ThreadScheduler
 from pages.session.session import Event, Session
 
 SOCKET_PATH = "/nngp/socket"
-CONCURRENT_FRAMES = 2  # more would starve the jobs and the event loop of the GIL
-FRAME_SLOT_SECONDS = 0.05  # a slower frame, which probably awaits a job, releases its slot
 MAX_BACKOFF_SECONDS = 2.0
 _HEADERS = {"Cache-Control": "public, max-age=31536000, immutable", "Content-Encoding": "gzip"}
 
@@ -39,20 +37,20 @@ def format_dashboard_import() -> str:
 
 
 def create_routes(
-    base_path: str, create_session: Callable[[], Session], host: str, port: int
+    base_path: str,
+    create_session: Callable[[], Session],
+    scheduler: ThreadScheduler,
+    host: str,
+    port: int,
 ) -> list[BaseRoute]:
     """Create the routes under `base_path` of a server that listens on `host` and `port`."""
-    frame_slots = asyncio.Semaphore(CONCURRENT_FRAMES)
 
     async def handle_event(session: Session, event: Event) -> bytes:
         if event["type"] == "poll" or event.get("dragging"):
             # Until its job's time slice, a session has nothing new to show.
             backoff = (session.get_queue_position() - WORKERS_PER_QUEUE) * SLICE_SECONDS
             await asyncio.sleep(min(backoff, MAX_BACKOFF_SECONDS))
-        async with frame_slots:
-            reply = asyncio.create_task(run_in_threadpool(session.handle, event))
-            await asyncio.wait([reply], timeout=FRAME_SLOT_SECONDS)
-        return await reply
+        return await run_in_threadpool(scheduler.acquire_frame_slot()(session.handle), event)
 
     async def run_session(socket: WebSocket) -> None:
         await socket.accept()

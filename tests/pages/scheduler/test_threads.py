@@ -152,8 +152,8 @@ def test_endless_streams_share_the_workers(scheduler):
 
 
 def test_stream_runs_just_ahead_of_its_subscriber(scheduler):
-    counts = [run_until_suspended(scheduler, "a", count).value_count for count in (0, 3, 50)]
-    assert counts == [count + scheduler.prefetch_count for count in (0, 3, 50)]
+    counts = [run_until_suspended(scheduler, "a", count).value_count for count in (0, 5, 50)]
+    assert counts == [count + scheduler.prefetch_count for count in (0, 5, 50)]
 
 
 def test_prefetching_stream_is_not_pending(scheduler):
@@ -192,6 +192,19 @@ def test_queue_position_falls_when_an_earlier_job_is_cancelled(scheduler):
     assert "Number 3 in the queue" in render_progress([last])
     scheduler.retain("a", ())
     assert "Number 2 in the queue" in render_progress([last])
+
+
+def test_frame_that_awaits_a_job_releases_its_slot(scheduler):
+    job, entered = start_job(scheduler, "a", 1), []
+
+    def render_frame():
+        with scheduler.acquire_frame_slot():
+            entered.append(True)
+            scheduler.wait(job, 2 * TIMEOUT)
+
+    for _ in range(threads.CONCURRENT_FRAMES + 1):
+        threading.Thread(target=render_frame).start()
+    wait_until(lambda: len(entered) > threads.CONCURRENT_FRAMES)
 
 
 def test_error_is_raised_and_not_cached(scheduler):

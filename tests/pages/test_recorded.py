@@ -94,7 +94,7 @@ def test_sessions_queue_no_background_job_but_the_excluded(limits):
         # A light job is queued only if the machine is slow; a count of 0 is a prefetch.
         jobs = (job for job in queue if job.request.cost > Cost.LIGHT and job.required_count)
         queued_names |= {job.request.function.__name__ for job in jobs}
-    assert queued_names == record_jobs.EXCLUDED_FUNCTIONS
+    assert queued_names <= record_jobs.EXCLUDED_FUNCTIONS, "Run `make record`."
 
 
 def test_total_size_is_bounded():

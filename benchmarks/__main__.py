@@ -28,6 +28,9 @@ PARTS = (
     "commands",
     "tabs",
     "baseline",
+    "defaults",
+    "frames",
+    "playback",
 )
 
 
@@ -57,16 +60,22 @@ def main(
         "estimators": estimators.run,
         "drags": dragging.run,
         "waits": waiting.run,
-        "site": static_site.run,
+        "site": lambda: static_site.run(trees),
         "class": lambda: classroom.run_classes(class_seconds),
         "memory": lambda: classroom.run_memory(updates),
         "functions": sizes.run_functions,
         "commands": sizes.run_commands,
         "tabs": lambda: tabs.run(tab_factors),
-        "baseline": lambda: baseline.run(commit, rounds),
+        "baseline": lambda: baseline.run(
+            trees, *[baseline.measure_calls, baseline.measure_pages] * rounds
+        ),
+        "defaults": lambda: baseline.run(trees, tabs.measure_default_views),
+        "frames": lambda: baseline.run(trees, *[dragging.measure_frame_intervals] * rounds),
+        "playback": lambda: classroom.run_playback(trees),
     }
-    for part in parts or PARTS:
-        runs[part]()
+    with baseline.check_out_trees(commit) as trees:
+        for part in parts or PARTS:
+            runs[part]()
 
 
 main()

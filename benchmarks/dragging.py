@@ -18,7 +18,16 @@ VIEWPORT = ViewportSize(width=1366, height=768)
 DRAG_SECONDS = 2.5
 WARM_UP_SECONDS = 10  # a new server fills its caches
 STEPS_PER_SWEEP = 19.37  # not an integer, so that sweeps do not repeat cached values
-FIRST_TABS = ("", "kernel", "prior", "regression", "depth", "playground", "architecture")
+COSTLY_FIRST_TABS = ("uncertainty?tab=examples", "training?tab=watch", "playground")
+FIRST_TABS = (
+    "?tab=network",
+    "kernel",
+    "prior",
+    "regression",
+    "depth",
+    "playground",
+    "architecture",
+)
 HEAVY_LINKS = (
     "prior?tab=compare&activation=tanh&depth=100",
     "kernel?tab=pair&activation=tanh&depth=100",
@@ -90,9 +99,7 @@ def measure_drag(page: Page, track: Track) -> DragResult:
     return DragResult(float(rate), float(np.quantile(lags, 0.95)) / 1000)
 
 
-def measure_frame_intervals(
-    trees: Sequence[Path], links: Sequence[str] = ("uncertainty?tab=examples",)
-) -> Iterator[tuple[int, str, float]]:
+def measure_frame_intervals(trees: Sequence[Path]) -> Iterator[tuple[int, str, float]]:
     """Yield each tree's index, a title and the mean seconds between painted frames of a drag."""
     with ExitStack() as stack:
         urls = [stack.enter_context(run_server(cwd=tree)).url for tree in trees]
@@ -105,18 +112,18 @@ def measure_frame_intervals(
             yield index, "Between painted frames: the limit", 1 / measure_limit(page).rate
             page.goto(url)
             wait_until_idle(page)
-            for link in links:
+            for link in COSTLY_FIRST_TABS:
                 go_to_link(page, f"{url}/{link}")
                 rate = measure_drag(page, find_tracks(page)["sigma_w"]).rate
                 yield index, f"Between painted frames: `/{link}`", 1 / (rate or 1 / DRAG_SECONDS)
 
 
 def print_drags(page: Page, base_url: str, links: tuple[str, ...], limit: DragResult) -> None:
-    """Drag every track of each link; of a link with settings, only σ_w."""
+    """Drag every track of each link; of HEAVY_LINKS, only σ_w."""
     for link in links:
         go_to_link(page, f"{base_url}/{link}")
         initial_url = page.url
-        for name in ["sigma_w"] if "?" in link else find_tracks(page):
+        for name in ["sigma_w"] if link in HEAVY_LINKS else find_tracks(page):
             rate, lag = measure_drag(page, find_tracks(page)[name])
             share = f"{rate / limit.rate:.0%}"
             print_row(f"`/{link}`", name, f"{rate:.0f}", share, format_duration(lag))

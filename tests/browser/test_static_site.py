@@ -265,6 +265,13 @@ def test_page_numbers(user, site, path):
     check_numbers(user)
 
 
+def test_every_default_view_opens(user, site):
+    for path, page in PAGES.items():
+        for tab in page.tabs:
+            open_link(user, site, f"{path}?tab={tab.name}")
+            assert user.page.locator("[data-region=panel] .alert").count() == 0, tab.name
+
+
 def test_training_page_gp_numbers(user, site):
     """The networks are not compared: training amplifies each platform's float32 rounding."""
     link = "training?tab=watch&width=10&time=100"

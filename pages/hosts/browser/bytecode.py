@@ -32,7 +32,8 @@ def compile_bundle(output_directory: str) -> None:
         session.handle({"type": "open", "link": link})
     stdlib_path = Path(next(path for path in sys.path if path.endswith(".zip")))
     with zipfile.ZipFile(stdlib_path) as stdlib:
-        sources = {stdlib_path: {name: stdlib.read(name) for name in stdlib.namelist()}}
+        names = (name for name in stdlib.namelist() if not name.endswith("/"))
+        sources = {stdlib_path: {name: stdlib.read(name) for name in names}}
     paths = (path for path in sorted(DASHBOARD.rglob("*")) if path.is_file())
     sources[DASHBOARD] = {str(path.relative_to(DASHBOARD)): path.read_bytes() for path in paths}
     imported = {getattr(module, "__file__", None) for module in sys.modules.copy().values()}

@@ -1,8 +1,8 @@
 """The first tab: an infinite network's decision surface, beside a finite network that trains."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +40,6 @@ from pages.views.playground.units import build_units_figure
 CLASS_NAMES = {"brown": "yellow", "blue": "pink"}
 TRAIN_COUNT, TEST_COUNT = 80, 200
 MAX_PAINTED_POINTS = 150  # of each class
-SNAPSHOTS_PER_UPDATE = 3
 DRAG_GRID_SIZE = 17
 MIN_LOSS = 1e-3
 INK = colors.GRAYS[-1]  # the same in both themes, since the heatmaps are light in both
@@ -68,6 +67,8 @@ DETAIL = ChoiceSetting("detail", "Finite network", "loss", {"loss": "Loss", "uni
 MORE = ChoiceSetting("more", "More options", "off", {"off": "Hidden", "on": "Shown"},
                      pinnable=False)
 # fmt: on
+# The steps at which the job publishes its snapshots. Like the slider, they are logarithmic.
+UPDATE_STEPS = sorted({STEP.step * round(n) for n in np.geomspace(1, STEP.maximum / STEP.step, 30)})
 FURTHER_CONTROLS = PREDICTION, DETAIL, WIDTH, SCATTER
 
 TITLES = {
@@ -192,13 +193,12 @@ def _get_snapshots(state: State, problem: Problem) -> Snapshots:
     is_new = jobs.get_cached(_initialise_network, *args) is None
     initial = jobs.compute(_initialise_network, *args)
     if not (dragging and is_new):
-        index = state[STEP] // STEP.step
-        count = index // SNAPSHOTS_PER_UPDATE + 1 if index else 0
+        count = bisect_left(UPDATE_STEPS, state[STEP]) + 1 if state[STEP] else 0
         with suppress(ResultPending):
             snapshots = jobs.stream(
                 _train_network, *args, cost=Cost.MEDIUM, wait=not dragging, count=count
             )
-            return snapshots[: index + 1]
+            return snapshots[: state[STEP] // STEP.step + 1]
     return (initial,)
 
 
@@ -216,9 +216,11 @@ def _train_network(
     network: Network, problem: Problem, width: int, seed: int
 ) -> Iterator[Snapshots]:
     snapshots: Snapshots = ()
-    run = experiment.train_classifier(network, *_load_points(problem), width, seed=seed)
-    for batch in batched(run, SNAPSHOTS_PER_UPDATE, strict=False):
-        snapshots += batch
+    for snapshot in experiment.train_classifier(network, *_load_points(problem), width, seed=seed):
+        snapshots += (snapshot,)
+        if snapshot.step in UPDATE_STEPS:
+            yield snapshots
+    if len(snapshots) == 1:  # there are no training points
         yield snapshots
 
 

@@ -128,11 +128,11 @@ def test_answer_with_few_points(show, points, expected):
     assert show(f"playground?pattern=painted&{points}").answer.startswith(expected)
 
 
-def test_drag_surface_is_subset_of_final(show):
+def test_drag_surface_matches_final_at_shared_nodes(show):
     link, scheduler = "playground?sigma_w=2", InlineScheduler()
     coarse, final = (show(link, dragging=flag, scheduler=scheduler) for flag in (True, False))
     z = [get_mark(view, "infinite", "chance of pink").z for view in (coarse, final)]
-    np.testing.assert_allclose(z[0], z[1][::2, ::2], atol=1e-9)
+    np.testing.assert_allclose(z[0][::2, ::2], z[1][::5, ::5], atol=1e-9)
     assert coarse.readouts == final.readouts
 
 

@@ -256,7 +256,7 @@ def _build_code(activation: str) -> str:
         f"""
         from nngp_core.experiments import reproduce
         recorded = reproduce.read(reproduce.RECORDED)  # reproduce.compute(row) recomputes one
-        paper = {{row.key: row for row in reproduce.load_table()}}
+        paper = {{row.key: row for row in reproduce.rows(50_000)}}
 
         def get_accuracies(results, dataset, model):  # from 100 images upwards
             keys = [row.key for row in reproduce.rows(50_000, (dataset,), (model,))

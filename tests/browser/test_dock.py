@@ -47,7 +47,7 @@ def test_changed_figure_is_in_view_with_its_control(phone, link, subtests):
     user = phone(link, reduced_motion="no-preference")
     main, initial_url = user.page.locator(".nngp > main"), user.page.url
     buttons = user.get_region("buttons").locator("> button:enabled:not([data-key=next])")
-    buttons = buttons.filter(has_not_text="More settings")  # it changes no figure
+    buttons = buttons.filter(has_not_text="More options")  # it changes no figure
     for index, label in enumerate(buttons.all_inner_texts()):
         with subtests.test(label):
             main.evaluate("(main) => main.scrollTo(0, 0)")

@@ -1,4 +1,4 @@
-"""The exported site beside an earlier commit's: start-up on a slow link, memory, waits and drags."""
+"""The exported site of each tree: start-up on a slow link, memory, waits and drags."""
 
 import gzip
 import http.server

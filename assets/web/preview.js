@@ -26,7 +26,8 @@ export class PreviewState {
     const { present } = Object.fromEntries(new URLSearchParams(this.#link.split("?")[1]));
     const tab = event.type === "change" && event.changes.tab;
     const path = this.current?.reply.link.split("?")[0];
-    const link = "link" in event ? event.link : tab && `${path}?tab=${tab}`;
+    let link = "link" in event ? event.link : tab && `${path}?tab=${tab}`;
+    if (event.type === "navigate") link ||= "?lesson="; // Start's own link would open the course
     if (typeof link === "string") {
       this.#earlyEvent = event;
       const mode =

@@ -233,6 +233,16 @@ def test_course_is_stepped_and_resumed_before_python_starts(early_user, site):
     early_user.wait_for_text("Question 1")
 
 
+def test_pages_and_tabs_open_before_python_starts(early_user, site):
+    early_user.page.goto(site.url)
+    early_user.page.get_by_role("navigation").get_by_role("link", name="Start").click()
+    early_user.page.get_by_role("tab", name="Widen").click()
+    early_user.get_figure("running_sums").wait_for()
+    assert early_user.get_text("preview") == ""
+    site.is_python_available.set()
+    assert early_user.wait_until_idle().query["tab"] == "widen"
+
+
 def test_pad_shows_ink_and_fetches_few_images(early_user, site):
     early_user.page.goto(site.url)
     early_user.wait_for_text("% downloaded")

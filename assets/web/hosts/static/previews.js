@@ -23,7 +23,7 @@ export async function loadPreview(link, keys, directory) {
     const shown = new URLSearchParams(reply.link.split("?")[1]);
     const modes = ["present", "embed", "figure"];
     const isExact = [...query].every(
-      ([name, value]) => modes.includes(name) || shown.get(name) === value,
+      ([name, value]) => modes.includes(name) || (shown.get(name) ?? "") === value,
     );
     return applyModes(frame.parts.get("layout"), query) ? { frame, reply, isExact } : undefined;
   } catch {

@@ -140,7 +140,9 @@ def _build_equation(step: LayerStep) -> Equation:
     def build_term(latex: str, meaning: str, value: float, bar: str, *marks: str) -> Term:
         return Term(latex, meaning, format_number(value), BAR_COLORS[bar], [bar, *marks])
 
-    inputs = "x_1 x_2" if len(step.activations) == 1 else r"x_1 \cdot x_2 / d"
+    is_scalar = len(step.activations) == 1
+    inputs = "x_1 x_2" if is_scalar else r"x_1 \cdot x_2 / d"
+    meaning, point_marks = "product" if is_scalar else PRODUCT, ("product ≥ 0", "product < 0")
     latex = r"\mathbb{E}[\phi(u) \phi(v)]" if layer else inputs
     terms: list[Term | str] = [
         Term(f"K^{{({layer})}}", "kernel", after, colors.GP, ["ellipse"]),
@@ -148,9 +150,7 @@ def _build_equation(step: LayerStep) -> Equation:
         build_term(r"\sigma_b^2", "biases", network.sigma_b**2, BIAS),
         "+",
         build_term(r"\sigma_w^2", "weights", network.sigma_w**2, WEIGHT),
-        build_term(
-            latex, PRODUCT, step.mean_product, PRODUCT, WEIGHT, "product ≥ 0", "product < 0"
-        ),
+        build_term(latex, meaning, step.mean_product, PRODUCT, WEIGHT, *point_marks),
     ]
     if layer:
         latex, marks = rf"u, v \sim K^{{({layer - 1})}}", ["units", "before", COVARIANCE]

@@ -137,14 +137,14 @@ def _build_equations(covariances: Array, y: Array, means: Array, variance: float
     """Build the posterior at one x. `covariances` are to the data's inputs, then to x itself."""
     k_text, prior_text = story.format_vector(covariances[:-1]), format_fixed(covariances[-1])
     k = Term("k", "x to data", k_text, colors.ACCENT, ["kernel to x"])
-    weight_text = story.format_vector(means[1:])
-    inverse = Term("(K + s^2 I)^{-1}", "gives the weights", weight_text, colors.DATA, ["data"])
-    weights: list[Term | str] = [replace(k, latex=r"k^\top"), inverse]
+    latex = rf"\textcolor{{{colors.ACCENT}}}{{k^\top}} (K + s^2 I)^{{-1}}"
+    shares = story.format_vector(means[1:])
+    weights = Term(latex, "each point’s share", shares, colors.DATA, ["data", "kernel to x"])
     band_marks = ["95% band", "at x"]
     mean_terms = [
         Term(r"\mu(x)", "mean", format_fixed(means[0]), colors.GP, ["mean", "at x"]),
         "=",
-        *weights,
+        weights,
         Term("y", "data", story.format_vector(y), colors.DATA, ["data"]),
     ]
     variance_terms = [
@@ -152,7 +152,7 @@ def _build_equations(covariances: Array, y: Array, means: Array, variance: float
         "=",
         Term("K(x, x)", "before data", prior_text, colors.GUIDE, ["before"]),
         "-",
-        *weights,
+        weights,
         k,
     ]
     return [Equation("mean_equation", mean_terms), Equation("variance_equation", variance_terms)]

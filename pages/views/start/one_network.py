@@ -101,7 +101,7 @@ def _build_equation(network: ExplicitNetworks, features: Array, index: int) -> E
     """Build the last layer's equation, with its values at `GRID[index]`."""
     x, output = format_number(GRID[index]), format_fixed(network.outputs[0, index])
     weights, bias = network.weights[-1][0, 0], format_fixed(network.biases[-1].item())
-    weight_marks = ["positive weight", "negative weight", "terms"]
+    weight_marks = ["positive weight", "negative weight"]
     latex, meaning = (r"\phi(z_j)", "units’ outputs") if network.activations else ("x", "input")
     inputs = story.format_vector(features[:, index])
     return Equation(
@@ -263,13 +263,13 @@ def _build_boxes(columns: list[BoxColumn], height: float) -> list[Mark]:
     box_x, box_y = x + BOX_WIDTH * story.UNIT_SQUARE[0], y + height * story.UNIT_SQUARE[1]
     curve_x = x + 0.23 * BOX_WIDTH * GRID
     curve_y = scale_values(np.vstack([column.curves for column in columns]))
-    widths = np.append(np.full(len(x) - 2, 2.0), 3.2)
     centers, headings = [c.x for c in columns], [c.heading for c in columns]
     return [
         Polygon("boxes", box_x, box_y, opacity=0.08, legend=False),
         Line("boxes", box_x, box_y, width=1.0, legend=False),
         Line("zero", box_x[:, :2], scale_values(0.0), width=1.0, opacity=0.4, legend=False),
         Line("input", curve_x[0], curve_y[0], colors.DATA, width=1.6, legend=False),
-        Line("curves", curve_x[1:], curve_y[1:], colors.FINITE, width=widths, legend=False),
+        Line("curves", curve_x[1:-1], curve_y[1:-1], colors.FINITE, width=2.0, legend=False),
+        Line("their sum", curve_x[-1], curve_y[-1], colors.FINITE, width=3.2, legend=False),
         Labels("headings", centers, (1 + TOP) / 2, text=headings, bold=True),
     ]

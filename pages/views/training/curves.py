@@ -101,7 +101,7 @@ def build_curves_view(state: State) -> View:
     answer = f"{verdict} {_format_progress(frame, gp_mean, options)}"
     marks: list[Mark] = [build_band("GP ± 2 sd", GRID, gp_mean, 2 * gp_sd, colors.GP)]
     description = f"{count} networks and the GP, on five points. {answer.replace('*', '')}"
-    if options.has_theory and not options.last_layer_only and gap >= MIN_GAP:
+    if has_gap := options.has_theory and not options.last_layer_only and gap >= MIN_GAP:
         edges = gp_mean, run.final_mean
         marks.append(Band("GP to NTK", GRID, edges, colors.NTK, opacity=0.4))
         description += f" The theory ends {format_number(gap, 2)} from the GP’s mean."
@@ -121,10 +121,11 @@ def build_curves_view(state: State) -> View:
         description=description,
         width=2.4,
     )
+    distance = _build_distance_figure(run, gp_mean, gap if has_gap else None)
     keywords = ", ".join(f"{name}={value!r}" for name, value in options._asdict().items())
     keywords = keywords.replace("network_count", "count")  # a NamedTuple has a method `count`
     return View(
-        [ensemble, _build_distance_figure(run, gp_mean), _build_loss_figure(run)],
+        [ensemble, distance, _build_loss_figure(run)],
         answer=answer,
         caption=_format_caption(frame.step, options, network.depth),
         readouts=[Readout("Steps", frame.step, ".0f")],
@@ -251,13 +252,15 @@ def _iterate_warnings(
         yield "Infinitely wide networks diverge at this step size, so there is no theory."
 
 
-def _build_distance_figure(run: TrainingRun, gp_mean: Array) -> Figure:
+def _build_distance_figure(run: TrainingRun, gp_mean: Array, gap: float | None) -> Figure:
+    """`gap` is the theory's final distance, if it differs from the GP's prediction."""
     distances = [_compute_distance(f.curves.mean(axis=0), gp_mean) for f in run.frames]
     return Figure(
         "distance",
         "Networks’ mean: distance from the GP",
         [
-            Line("GP", STEP_AXIS.range, 0, colors.GP, legend=False),
+            Line("GP", STEP_AXIS.range, 0, colors.GP),
+            *([Line("NTK", STEP_AXIS.range, gap, colors.NTK, dash="dash")] if gap else []),
             *_build_history_marks(distances),
         ],
         STEP_AXIS,

@@ -96,7 +96,8 @@ def build_variances_view(state: State) -> View:
         answer=(
             f"It takes {qualifier}**width {format_number(required_width)}** for a random network’s "
             f"output variance to be typically within {percent}% of the infinite network’s. At "
-            f"width {width:,} it is typically {qualifier}**{spread_readout.text}** off."
+            f"width {width:,} it is typically {qualifier}**{spread_readout.text}** off (root "
+            "mean square)."
         ),
         caption=(
             "Given the layer below, a unit is a sum of Gaussian weights. Its variance, here at "

@@ -68,7 +68,7 @@ def build_frame(pages: Pages, page: Page, state: State, view: View) -> Parts:
     parts["layout"] = {
         "view": f"{page.path}/{tab.name}",
         "step": f"{state[LESSON]}/{state[STEP]}",
-        "title": f"{page.name} · NNGP Explorer",
+        "title": "NNGP Explorer" if state[LESSON] else f"{page.name} · NNGP Explorer",
         "columns": arrange_columns(list(view.figures)),
         "panelWidth": view.panel_width,
         "isPresenting": state[PRESENT] == "on",

@@ -133,7 +133,7 @@ def test_text_is_saved_without_python(visit):
 
 def test_iframes_merge_answers(visit, url):
     user = visit(url)
-    frames = [f'<iframe src="/?lesson=homework&step={n}" width=900 height=700>' for n in (2, 3)]
+    frames = [f'<iframe src="/?lesson=homework&step={n}" width=640 height=700>' for n in (2, 3)]
     body = "</iframe>".join(frames)
     user.page.route("**/course", lambda route: route.fulfill(body=body, content_type="text/html"))
     user.page.goto(f"{url}/course")

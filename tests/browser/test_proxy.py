@@ -95,7 +95,7 @@ def test_links_history_sharing_and_upload(browser, public_url):
         link = urlsplit(view.page.get_by_label("The link holds").input_value())
         assert (link.path, link.query) == (user.path, urlsplit(user.page.url).query)
         user.page.goto(public_url)
-        assert find_view(user).query["tab"] == "network"
+        assert find_view(user).query["lesson"] == "course"
     assert user.errors == []
     assert user.hosts == {"127.0.0.1"}
 

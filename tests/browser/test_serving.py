@@ -35,7 +35,7 @@ def test_wheel_serves_under_a_base_path(visit, installed_wheel):
     assert names == {"nngp_core", "nngp_explorer"}
     with run_server([*NNGP_COMMAND, "--base-path", "/demo"], cwd=installed_wheel) as server:
         user = visit(f"{server.url}/demo")
-        assert user.query["tab"] == "network"
+        assert user.query["lesson"] == "course"
         user.go_to_page("Uncertainty")
         assert user.get_figure("scatter").is_visible()
 

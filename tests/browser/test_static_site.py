@@ -270,7 +270,7 @@ def test_embed_fetches_only_what_it_shows(early_user, site):
 
 @pytest.mark.parametrize("path", [path for path in PAGES if path != "training"])
 def test_page_numbers(user, site, path):
-    open_link(user, site, f"{path}?{SMALLER_QUERIES.get(path, '')}")
+    open_link(user, site, f"{path}?{SMALLER_QUERIES.get(path, 'lesson=')}")
     assert user.page.title().startswith(PAGES[path].name)
     check_numbers(user)
 
@@ -446,7 +446,7 @@ def test_firefox_starts_changes_settings_and_runs_a_job(firefox, site):
     assert float(firefox.evaluate("new URL(location).searchParams.get('sigma_w')")) > 3
     assert firefox.read_canvases() != canvases
 
-    link = "uncertainty?tab=error&train=1000&test=500"
+    link = "uncertainty?tab=error&train=1100&test=500"
     firefox.evaluate(f"history.pushState(null, '', '{site.url}{link}')")
     firefox.evaluate("dispatchEvent(new Event('popstate'))")
     firefox.wait_until("document.querySelector('[data-region=progress] progress') !== null")

@@ -256,14 +256,14 @@ def _build_code(activation: str) -> str:
         f"""
         from nngp_core.experiments import reproduce
         recorded = reproduce.read(reproduce.RECORDED)  # reproduce.compute(row) recomputes one
-        paper = {{row.key: row for row in reproduce.rows(50_000)}}
+        datasets = "mnist", "cifar10"
+        paper = {{row.key: row for row in reproduce.rows(50_000, datasets, ("nngp",))}}
 
         def get_accuracies(results, dataset, model):  # from 100 images upwards
             keys = [row.key for row in reproduce.rows(50_000, (dataset,), (model,))
                     if row.net.activation == {activation!r} and row.key in results]
             return np.array([results[key].accuracy for key in keys])
 
-        datasets = "mnist", "cifar10"
         nngp = {{name: get_accuracies(recorded, name, "nngp") for name in datasets}}
         trained = {{name: get_accuracies(recorded, name, "trained") for name in datasets}}
         mnist, cifar10 = (nngp[name][:len(trained[name])] - trained[name] for name in datasets)

@@ -28,7 +28,8 @@ def test_released_lesson_has_same_steps(name, tmp_path):
         texts = [expected[key] for key in ("title", "text", "predict", "answer")]
         assert list(map(collapse_whitespace, passages)) == texts
         assert step.page_path == expected["path"]
-        assert step.settings == {"tab": step.settings["tab"]} | expected["settings"]
+        defaults = {name: step.settings[name] for name in step.settings.keys() & {"tab", "domain"}}
+        assert step.settings == defaults | expected["settings"]
         assert step.reveal == expected["reveal"]
 
 

@@ -251,7 +251,7 @@ def test_layers_view_follows_one_pair(show, query, x):
     (aa, ab), (_, bb) = kernel(PAGE.default_network, x)
     assert view.readouts[0].value == pytest.approx(ab)
     assert f"**{ab:.3g}**" in view.answer
-    assert get_bar_labels(view)[-1].endswith(f"= {ab:.3g}")
+    assert get_bar_labels(view)[-1].endswith(f"gives {ab:.3g}")
     assert view.footer[-1].rows[-1][1:4] == [f"{value:.6g}" for value in (aa, ab, bb)]
 
 

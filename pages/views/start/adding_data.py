@@ -141,13 +141,13 @@ def _build_equations(covariances: Array, y: Array, means: Array, variance: float
     shares = story.format_vector(means[1:])
     weights = Term(latex, "each point’s share", shares, colors.DATA, ["data", "kernel to x"])
     band_marks = ["95% band", "at x"]
-    mean_terms = [
+    mean_terms: list[Term | str] = [
         Term(r"\mu(x)", "mean", format_fixed(means[0]), colors.GP, ["mean", "at x"]),
         "=",
         weights,
         Term("y", "data", story.format_vector(y), colors.DATA, ["data"]),
     ]
-    variance_terms = [
+    variance_terms: list[Term | str] = [
         Term(r"\text{var}(x)", "variance", format_fixed(variance), colors.GP, band_marks),
         "=",
         Term("K(x, x)", "before data", prior_text, colors.GUIDE, ["before"]),

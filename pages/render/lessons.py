@@ -151,17 +151,14 @@ def _render_choices(card: LessonCard) -> Template:
 
 def render_ending(card: LessonCard) -> Markup:
     """Render the result of each graded question, and where to go on."""
-    position, chapters = card.position, []
+    position, chapters, responses = card.position, [], []
     for title, numbers in position.lesson.chapters:
         graded = [p for number in numbers if (p := position.move_to(number)).step.is_graded]
+        responses += [card.responses.get(p.number) for p in graded]
         if marks := [_render_result(p, card.responses.get(p.number)) for p in graded]:
             chapters.append(t"<li>{render_title(title.markdown)} {marks}</li>")
-    question_count = sum(step.is_graded for step in position.lesson.steps)
-    correct_count = sum(bool(response.is_correct) for response in card.responses.values())
-    skipped_count = sum(
-        step.is_graded and number not in card.responses
-        for number, step in enumerate(position.lesson.steps, 1)
-    )
+    question_count, skipped_count = len(responses), responses.count(None)
+    correct_count = sum(bool(response and response.is_correct) for response in responses)
     score = t"""<p><strong>{correct_count} of {question_count} correct.</strong>
         {f"{skipped_count} skipped." * bool(skipped_count)} Select a mark to see its question.</p>
         <ul class="results">{chapters}</ul>"""

@@ -4,7 +4,6 @@
 const DIRECTIONS = { ArrowLeft: "back", PageUp: "back", ArrowRight: "next", PageDown: "next" };
 const TEXT_FIELDS = "textarea, [type=text], [type=url]";
 const ARROW_KEY_WIDGETS = "input, select, textarea, pre, .table";
-const STEP_REGIONS = ":is([data-region=steps], [data-region=lesson])";
 
 /** @param {HTMLElement} root */
 export function listenToKeys(root) {
@@ -30,7 +29,7 @@ export function listenToKeys(root) {
 
     const isOnTab = isArrow && target.role === "tab";
     const button =
-      root.querySelector(`${STEP_REGIONS} [data-key=${direction}]`) ??
+      root.querySelector(`[data-region=steps] [data-key=${direction}]`) ??
       findAdjacentTab(root, direction, isOnTab);
     if (!(button instanceof HTMLElement)) return;
     event.preventDefault();

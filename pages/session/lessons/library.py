@@ -94,9 +94,9 @@ def _find_view_errors(file: LessonFile, pages: Pages) -> Iterator[LessonDiagnost
             try:
                 if step.check:
                     get_checked_readout(step.check, view)
-                for name in (name for name in step.shown_names if name not in parts):
+                if missing := [name for name in step.shown_names if name not in parts]:
                     raise InputError(
-                        f"The view has no “{name}” to show. It has {', '.join(parts)}."
+                        f"The view has no “{missing[0]}” to show. It has {', '.join(parts)}."
                     )
             except InputError as error:
                 prefix = f"At {encode_query(variation)}: " if variation else ""
